@@ -1,0 +1,1 @@
+"""The ChimeraX adapter."""

@@ -1,0 +1,1 @@
+"""The packaged weights, each with its model card."""

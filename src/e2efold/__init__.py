@@ -1,0 +1,1 @@
+"""RNA structure prediction: E2Efold-3D and DEBFold."""

@@ -1,0 +1,1 @@
+"""The `e2efold` and `debfold` programs."""

@@ -1,0 +1,1 @@
+"""Running predictions: batches, and the viewers' worker process."""

@@ -1,0 +1,1 @@
+"""Sequences, base pairs, structures and nucleotide chemistry, as plain typed data."""

@@ -1,0 +1,64 @@
+"""What the pipeline asks of a model, whichever network is behind it."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from e2efold.molecule.estimate import Estimate
+from e2efold.molecule.sequence import RnaSequence
+from e2efold.molecule.structure import Structure
+from e2efold.molecule.template import Template
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """All that a network is told about one RNA."""
+
+    sequence: RnaSequence
+    pair_probabilities: np.ndarray | None = None
+    """Symmetric, shape (L, L)."""
+    pairs_given: bool = False
+    """Whether those are the user's own pairs rather than a prediction."""
+    alignment: tuple[str, ...] = ()
+    """Upper-case rows of length L with `-` for gaps, the query first."""
+    templates: tuple[Template, ...] = ()
+    """Best first."""
+
+
+@dataclass(frozen=True, eq=False)
+class Confidence:
+    """How far to trust one finished model."""
+
+    plddt: np.ndarray
+    """From 0 to 100, shape (L,)."""
+    aligned_error: np.ndarray | None = None
+    """In Å, shape (L, L)."""
+
+
+class Model(Protocol):
+    """A network with its weights, on a device."""
+
+    name: str
+    """`compact`, `rhofold`, or the path that the user gave."""
+    kind: str
+    """`compact` or `rhofold`."""
+    device: str
+    uses: frozenset[str]
+    """Which of `pairs`, `alignment`, `templates` and `chains` the network can take."""
+    validated_length: int
+    """The longest RNA on which its accuracy was measured."""
+
+    def estimate(
+        self,
+        evidence: Evidence,
+        *,
+        recycles: int | None = None,
+        seed: int | None = None,
+    ) -> Estimate:
+        """Run the network: its best estimate or, given a seed, a random other one."""
+        ...
+
+    def assess(self, estimate: Estimate, structure: Structure) -> Confidence:
+        """Judge a structure that was refined from `estimate`."""
+        ...

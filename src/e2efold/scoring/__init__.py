@@ -1,0 +1,1 @@
+"""Superposition, accuracy metrics and chemistry checks."""

@@ -1,0 +1,1 @@
+"""DEBFold: secondary structure from sequence."""

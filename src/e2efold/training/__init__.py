@@ -1,0 +1,1 @@
+"""Data, losses and loops. Inference never imports this package."""

@@ -1,0 +1,1 @@
+"""What ChimeraX and PyMOL share: the report and the Qt panel."""

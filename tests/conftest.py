@@ -1,0 +1,15 @@
+import os
+from pathlib import Path
+
+import pytest
+
+DEFAULT_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder that holds rna2d/ and rna3d/. It is not part of the project."""
+    folder = Path(os.environ.get("E2EFOLD_DATA", DEFAULT_DATA))
+    if not folder.is_dir():
+        pytest.skip("needs the benchmark data: set E2EFOLD_DATA to its folder")
+    return folder
