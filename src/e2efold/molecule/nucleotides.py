@@ -8,7 +8,8 @@ import numpy as np
 
 from e2efold.molecule.sequence import LETTERS
 
-BACKBONE = ("P", "OP1", "OP2", "O5'", "C5'", "C4'", "O4'", "C3'", "O3'", "C2'", "O2'", "C1'")  # fmt: skip
+PHOSPHATE = ("P", "OP1", "OP2", "O5'")
+BACKBONE = (*PHOSPHATE, "C5'", "C4'", "O4'", "C3'", "O3'", "C2'", "O2'", "C1'")
 ATOM_NAMES = {
     "A": (*BACKBONE, "N9", "C4", "N1", "N7", "C8", "C5", "C6", "C2", "N3", "N6"),
     "C": (*BACKBONE, "N1", "C2", "N3", "C5", "C6", "C4", "O2", "N4"),

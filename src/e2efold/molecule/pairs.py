@@ -48,7 +48,7 @@ class BasePairs:
 
     @classmethod
     def from_dot_bracket(cls, text: str) -> Self:
-        """Read `()`, `[]`, `{}`, `<>` and `Aa` to `Zz`. Chain separators are skipped."""
+        """Read `()`, `[]`, `{}`, `<>` and `Aa` to `Zz`, skipping chain separators."""
         marks = text.replace(CHAIN_SEPARATOR, "")
         waiting: dict[str, list[int]] = {opener: [] for opener in OPENERS}
         pairs = []
