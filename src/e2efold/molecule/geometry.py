@@ -21,3 +21,8 @@ def frame(origin: np.ndarray, on_x: np.ndarray, in_xy: np.ndarray) -> np.ndarray
     x = unit(on_x - origin)
     z = unit(np.cross(x, in_xy - origin))
     return np.stack([x, np.cross(z, x), z], axis=-1)
+
+
+def bond_angle(a: np.ndarray, apex: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The angle a-apex-b in radians, for points (..., 3)."""
+    return np.arccos((unit(a - apex) * unit(b - apex)).sum(-1).clip(-1, 1))
