@@ -1,0 +1,52 @@
+"""Read-outs from the pair features and the structure module."""
+
+import torch
+from torch import Tensor, nn
+
+PLDDT_BINS = 50
+
+
+def perceptron(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs)
+    )
+
+
+class PairHead(nn.Module):
+    """Logits (B, L, L, outputs * bins) for each pair, from one perceptron an output."""
+
+    def __init__(
+        self, width: int, hidden: int, bins: int, *, outputs: int = 1, symmetric: bool
+    ) -> None:
+        super().__init__()
+        self.symmetric = symmetric
+        self.norm = nn.LayerNorm(width)
+        self.project = nn.Linear(width, width)
+        self.outputs = nn.ModuleList(
+            perceptron(width, hidden, bins) for _ in range(outputs)
+        )
+
+    def forward(self, pair: Tensor) -> Tensor:
+        pair = self.project(self.norm(pair))
+        if self.symmetric:
+            pair = (pair + pair.transpose(1, 2)) / 2
+        return torch.cat([output(pair) for output in self.outputs], dim=-1)
+
+
+class ResidueHead(nn.Sequential):
+    """Logits (B, L, bins) for each residue."""
+
+    def __init__(self, width: int, bins: int) -> None:
+        super().__init__(
+            nn.LayerNorm(width),
+            nn.Linear(width, width),
+            nn.ReLU(),
+            *perceptron(width, width, bins),
+        )
+
+
+def expected_value(logits: Tensor, upper: float) -> Tensor:
+    """The mean of a distribution over equal bins from 0 to `upper`."""
+    bins = logits.shape[-1]
+    centres = (torch.arange(bins, device=logits.device) + 0.5) * (upper / bins)
+    return (logits.float().softmax(-1) * centres).sum(-1)
