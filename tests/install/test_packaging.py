@@ -1,0 +1,117 @@
+"""One pure wheel, the same from every builder, that works outside the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from importlib.util import find_spec
+from pathlib import Path
+
+import gemmi
+import numpy as np
+import pytest
+
+from e2efold.molecule.geometry import dihedral
+
+ROOT = Path(__file__).parents[2]
+HAIRPIN = "GGCAGCCAGACUUCGGUCUGGCUGCC"
+INSTALLED_AS = {
+    "src/e2efold": "e2efold",
+    "model_weights": "e2efold/weights",
+    "bundle": "chimerax/e2efold",
+}
+PIP = (sys.executable, "-m", "pip")
+OFFLINE = ("--no-deps", "--no-build-isolation", "--no-index", "--quiet")
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def contents(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        return {name for name in archive.namelist() if ".dist-info/" not in name}
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """A new repository with the files of the working tree that git does not ignore."""
+    folder = tmp_path_factory.mktemp("repository")
+    listing = ("git", "ls-files", "--cached", "--others", "--exclude-standard")
+    for name in run(*listing, cwd=ROOT).splitlines():
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    git = ("git", "-c", "user.name=tests", "-c", "user.email=", "-C", folder)
+    run(*git, "init")
+    run(*git, "add", ".")
+    run(*git, "commit", "--no-gpg-sign", "--no-verify", "-m", "Copy")
+    return folder
+
+
+@pytest.fixture
+def clone(repository, tmp_path):
+    run("git", "clone", repository, tmp_path / "clone")
+    return tmp_path / "clone"
+
+
+@pytest.fixture(scope="module")
+def wheel(repository, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    run(*PIP, "wheel", *OFFLINE, "--wheel-dir", folder, f"git+{repository.as_uri()}")
+    return next(folder.glob("*.whl"))
+
+
+def test_the_wheel_is_pure_and_holds_every_source_file(wheel, repository):
+    expected = {
+        f"{package}/{path.relative_to(repository / folder).as_posix()}"
+        for folder, package in INSTALLED_AS.items()
+        for path in (repository / folder).rglob("*")
+        if path.is_file()
+    }
+    assert wheel.name.endswith("-py3-none-any.whl")
+    assert contents(wheel) == expected
+
+
+def test_the_wheel_carries_its_licences(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        names = {Path(name).name for name in archive.namelist()}
+    assert {"LICENSE", "LICENSE-APACHE", "NOTICE"} <= names
+
+
+def test_a_source_archive_gives_the_same_files(wheel, clone, tmp_path):
+    script = "from setuptools.build_meta import build_sdist; build_sdist('..')"
+    run(sys.executable, "-c", script, cwd=clone)
+    (archive,) = tmp_path.glob("*.tar.gz")
+    run(*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, archive)
+    assert contents(next(tmp_path.glob("*.whl"))) == contents(wheel)
+
+
+@pytest.mark.skipif(not find_spec("grako"), reason="needs ChimeraX")
+def test_the_bundle_builder_gives_the_same_files(wheel, clone):
+    chimerax = (sys.executable, ROOT / "tests" / "chimerax_session.py")
+    run(*chimerax, "devel build . exit false", cwd=clone)
+    (built,) = clone.glob("dist/*.whl")
+    assert built.name == wheel.name
+    assert contents(built) == contents(wheel)
+
+
+def test_the_installed_wheel_folds_a_right_handed_a_form_hairpin(wheel, tmp_path):
+    site = tmp_path / "site"
+    run(*PIP, "install", *OFFLINE, "--no-compile", "--target", site, wheel)
+    outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
+    where = "import e2efold.weights as weights; print(weights.__file__)"
+    assert run(sys.executable, "-c", where, **outside).startswith(str(site))
+
+    run(site / "bin" / "e2efold", "predict", HAIRPIN, "-o", "m.cif", **outside)
+
+    chain = gemmi.read_structure(str(tmp_path / "m.cif"))[0][0]
+    sugars = np.array([residue["C1'"][0].pos.tolist() for residue in chain])
+    left, right = sugars[:10], sugars[::-1][:10]
+    middle = (left + right) / 2
+    twists = np.degrees(dihedral(left[:-1], middle[:-1], middle[1:], left[1:]))
+    np.testing.assert_allclose(np.linalg.norm(left - right, axis=1), 10.6, atol=0.7)
+    assert 25 < twists.mean() < 38
