@@ -1,0 +1,219 @@
+"""Sequences as people type or save them, and the records of an input."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+
+from e2efold.errors import InputError
+from e2efold.formats.letters import clean_sequence, is_pairs_line, without_score
+from e2efold.formats.strands import Strands, read_strands
+from e2efold.formats.structures import STRUCTURE_SUFFIXES, is_structure_text
+from e2efold.formats.text import (
+    STANDARD_INPUT,
+    file_stem,
+    file_suffix,
+    is_file,
+    open_text,
+)
+from e2efold.molecule.pairs import BasePairs
+from e2efold.molecule.sequence import CHAIN_SEPARATOR, MAX_LENGTH_2D, RnaSequence
+from e2efold.molecule.structure import ResidueId
+
+DEFAULT_NAME = "rna"
+FILE_NAME = re.compile(r"[^\n]*([/\\][^\n]*|\.ct|\.(?![acgut\d]+$)\w+)", re.IGNORECASE)
+COMMENT = re.compile(r"[;#]|//$|ORIGIN$|frequency of mfe")
+
+
+@dataclass(frozen=True)
+class Record:
+    """One job: an RNA of one or more chains."""
+
+    name: str
+    sequence: RnaSequence
+    pairs: BasePairs | None = None
+    """From a dot-bracket line under the sequence."""
+    residue_ids: tuple[ResidueId, ...] | None = None
+    """The source's own chain names and numbers, if it is a structure."""
+    notes: tuple[str, ...] = ()
+    """How the input was interpreted, where the user should know."""
+    description: str = ""
+    """The rest of the FASTA header."""
+
+
+@dataclass(frozen=True)
+class BadRecord:
+    """A record that cannot be read. It does not stop the ones after it."""
+
+    name: str
+    problem: str
+
+
+def parse_sequence(text: str) -> RnaSequence:
+    """Read one typed sequence, with `&` between chains. See `clean_sequence`."""
+    return clean_sequence(text)[0]
+
+
+def check_length(length: int, limit: int) -> None:
+    """Refuse an RNA that is past a limit."""
+    if length > limit:
+        raise InputError(f"The sequence has {length:,} nt; the limit is {limit:,}.")
+
+
+def read_record(
+    source: str | Path,
+    selection: str | None = None,
+    *,
+    limit: int = MAX_LENGTH_2D,
+    with_pairs: bool = True,
+) -> Record:
+    """The only record of an input. See `read_records`."""
+    records = read_records(source, selection, limit=limit, with_pairs=with_pairs)
+    record, *others = islice(records, 2)
+    if others:
+        raise InputError(
+            f"The input holds several RNAs ({record.name}, {others[0].name}); "
+            "give one, or run them as a batch from the shell."
+        )
+    if isinstance(record, BadRecord):
+        raise InputError(record.problem)
+    return record
+
+
+def read_records(
+    source: str | Path,
+    selection: str | None = None,
+    *,
+    limit: int = MAX_LENGTH_2D,
+    with_pairs: bool = True,
+) -> Iterator[Record | BadRecord]:
+    """Stream at least one record from a sequence, FASTA text, a file or `-`.
+
+    `selection` picks chains and residues of a structure, `limit` is the greatest
+    length, and without `with_pairs` dot-bracket lines are passed over.
+    """
+    reader = _Reader(selection, limit, with_pairs)
+    if isinstance(source, str) and not _names_file(source):
+        yield from reader.read(iter(source.splitlines(True)), None)
+    else:
+        with open_text(source) as lines:
+            yield from reader.read(lines, str(source))
+
+
+def strands_record(name: str, strands: Strands, limit: int) -> Record | BadRecord:
+    """The job of folding what a structure holds."""
+    try:
+        check_length(len(strands.structure), limit)
+        strands.check_known()
+    except InputError as error:
+        return BadRecord(name, str(error))
+    structure = strands.structure
+    return Record(name, structure.sequence, None, structure.residue_ids, strands.notes)
+
+
+def _names_file(text: str) -> bool:
+    if text.lstrip().startswith(">"):
+        return False
+    return text == STANDARD_INPUT or is_file(text) or bool(FILE_NAME.fullmatch(text))
+
+
+@dataclass
+class _Entry:
+    """The lines of one FASTA record."""
+
+    header: str | None
+    letters: list[str] = field(default_factory=list)
+    marks: list[str] = field(default_factory=list)
+    length: int = 0
+
+    def ends_in_gaps(self) -> bool:
+        """Whether lines of dots are an alignment's gaps rather than a structure."""
+        marks = "".join(self.marks)
+        return not marks.strip(".") and len(marks) != self.length
+
+
+@dataclass(frozen=True)
+class _Reader:
+    selection: str | None
+    limit: int
+    with_pairs: bool
+
+    def read(
+        self, lines: Iterator[str], path: str | None
+    ) -> Iterator[Record | BadRecord]:
+        name = DEFAULT_NAME if path in (None, STANDARD_INPUT) else file_stem(path or "")
+        source = "The input" if path in (None, STANDARD_INPUT) else str(path)
+        head = "".join(islice(lines, 20))
+        if "\0" in head:
+            raise InputError(f"{source} is not plain text; save it as FASTA.")
+        if file_suffix(source) in STRUCTURE_SUFFIXES or is_structure_text(head):
+            groups = read_strands(head + "".join(lines), self.selection, source)
+            for strands in groups:
+                label = name if len(groups) == 1 else f"{name}_{strands.chains}"
+                yield strands_record(label, strands, self.limit)
+            return
+        if self.selection:
+            raise InputError("Only a structure file has chains to choose from.")
+        empty = True
+        for entry in self._entries(chain(head.split("\n"), lines)):
+            empty = False
+            yield self._record(entry, name)
+        if empty:
+            raise InputError(f"{source} is empty: it holds no sequence.")
+
+    def _entries(self, lines: Iterable[str]) -> Iterator[_Entry]:
+        entry = None
+        for raw in lines:
+            line = raw.replace("\ufeff", "").strip()
+            if line.startswith('"'):  # a cell that a spreadsheet quoted
+                line = line.strip('"').strip()
+            if not line or COMMENT.match(line):
+                continue
+            if line.startswith(">"):
+                yield from [entry] if entry else []
+                entry = _Entry(line[1:].strip())
+            elif entry and is_pairs_line(line):
+                entry.marks.append(without_score(line))
+            else:
+                if entry and entry.ends_in_gaps():
+                    entry.marks.clear()
+                if entry is None or entry.marks:
+                    yield from [entry] if entry else []
+                    entry = _Entry(None)
+                entry.length += sum(map(line.upper().count, "ACGUT"))
+                if entry.length <= self.limit:
+                    entry.letters.append(line)
+        yield from [entry] if entry else []
+
+    def _record(self, entry: _Entry, default_name: str) -> Record | BadRecord:
+        name, *description = (entry.header or default_name).split(maxsplit=1)
+        try:
+            check_length(entry.length, self.limit)
+            sequence, notes = clean_sequence("\n".join(entry.letters))
+            check_length(len(sequence), self.limit)
+            pairs = _pairs(entry.marks, sequence) if self.with_pairs else None
+        except InputError as error:
+            return BadRecord(name, str(error))
+        if entry.header is None and len(entry.letters) > 1:
+            notes += (
+                f"{len(entry.letters)} lines with no header were read as one sequence; "
+                "start each RNA with a >name line to keep them apart.",
+            )
+        return Record(name, sequence, pairs, None, notes, "".join(description))
+
+
+def _pairs(lines: list[str], sequence: RnaSequence) -> BasePairs | None:
+    """The first structure under a sequence, on one line or wrapped."""
+    marks = ""
+    for line in lines:
+        if len(marks) < len(sequence):
+            marks += line.replace(CHAIN_SEPARATOR, "")
+    if len(marks) == len(sequence):
+        return BasePairs.from_dot_bracket(marks)
+    if not marks.strip("."):  # no line at all, or an alignment's trailing gaps
+        return None
+    raise InputError(
+        f"The dot-bracket line has {len(marks)} characters, "
+        f"but the sequence has {len(sequence)} nt."
+    )

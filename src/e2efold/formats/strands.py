@@ -1,0 +1,105 @@
+"""A structure file as input to a prediction: which chains fold together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from e2efold.errors import InputError
+from e2efold.formats.letters import modified_note
+from e2efold.formats.structures import parse_structure_file
+from e2efold.molecule.nucleotides import WATSON_CRICK_N
+from e2efold.molecule.pairs import CAN_PAIR
+from e2efold.molecule.sequence import UNKNOWN
+from e2efold.molecule.structure import ResidueId, Structure
+
+PAIRED_DISTANCE = 3.9
+"""Between the Watson-Crick nitrogens of a pair, wobble included, in Å."""
+FEWEST_JOINING_PAIRS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Strands:
+    """Chains that are one job, with the residues that the file does not model."""
+
+    structure: Structure
+    notes: tuple[str, ...]
+
+    @property
+    def chains(self) -> str:
+        """Their names, run together."""
+        return "".join(dict.fromkeys(r.chain for r in self.structure.residue_ids))
+
+    def check_known(self) -> None:
+        """Refuse a residue whose base neither its name nor its atoms tell."""
+        position = self.structure.sequence.letters.find(UNKNOWN)
+        if position >= 0:
+            residue = _label(self.structure.residue_ids[position])
+            raise InputError(
+                f"The base of residue {residue} (position {position + 1}) "
+                "is unknown; choose a range without it, or give the sequence."
+            )
+
+
+def read_strands(text: str, selection: str | None, source: str) -> list[Strands]:
+    """The selection as one job or, with none, each distinct base-paired assembly."""
+    file = parse_structure_file(text, selection, complete=True, source=source)
+    whole = file.structure
+    assemblies = [whole] if selection else _assemblies(whole)
+    by_sequence: dict[str, list[Structure]] = {}
+    for assembly in assemblies:
+        by_sequence.setdefault(str(assembly.sequence), []).append(assembly)
+
+    groups = []
+    for first, *copies in by_sequence.values():
+        notes = _notes(first, file.modified)
+        if copies:
+            names = dict.fromkeys(r.chain for copy in copies for r in copy.residue_ids)
+            notes.append(f"Further copies are not folded: chain {', '.join(names)}.")
+        groups.append(Strands(first, tuple(notes)))
+    return groups
+
+
+def _assemblies(structure: Structure) -> list[Structure]:
+    """Split into sets of chains that base pairs hold together."""
+    sequence = structure.sequence
+    edges = structure.coordinates[:, WATSON_CRICK_N]
+    members = [sequence.chain_index == k for k in range(len(sequence.chains))]
+    group = np.arange(len(members))
+    for a, here in enumerate(members):
+        for b, there in enumerate(members[:a]):
+            apart = np.linalg.norm(edges[here, None] - edges[there], axis=-1)
+            pairing = CAN_PAIR[sequence.codes[here, None], sequence.codes[there]]
+            if (pairing & (apart < PAIRED_DISTANCE)).sum() >= FEWEST_JOINING_PAIRS:
+                group[group == group[a]] = group[b]
+    by_residue = group[sequence.chain_index]
+    return [structure.select(by_residue == k) for k in dict.fromkeys(group)]
+
+
+def _notes(structure: Structure, modified: dict[ResidueId, str]) -> list[str]:
+    ids, letters = structure.residue_ids, structure.sequence.letters
+    notes = []
+    if changed := [
+        f"{modified[id_]} {id_.number}{id_.insertion} as {letter}"
+        for id_, letter in zip(ids, letters, strict=True)
+        if id_ in modified
+    ]:
+        notes.append(modified_note(changed))
+    seen = structure.atom_mask.any(axis=1)
+    if missing := int((~seen).sum()):
+        notes.append(
+            f"The full sequence is folded, with the {missing} nt that the structure "
+            "does not model."
+        )
+    skips = np.diff([residue.number for residue in ids]) > 1
+    gaps = skips & structure.sequence.linked & ~structure.bonded & seen[1:] & seen[:-1]
+    if gaps.any():
+        places = ", ".join(_label(ids[i]) for i in np.flatnonzero(gaps)[:10])
+        notes.append(
+            f"The chain is broken after {places}, and the missing bases are not "
+            "known, so its pieces are joined; give the full sequence if you have it."
+        )
+    return notes
+
+
+def _label(residue: ResidueId) -> str:
+    return f"{residue.chain}:{residue.number}{residue.insertion}"

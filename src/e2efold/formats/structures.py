@@ -1,0 +1,299 @@
+"""The RNA chains of PDB and mmCIF files."""
+
+import re
+from dataclasses import dataclass, field
+from itertools import groupby, pairwise
+from pathlib import Path
+from string import ascii_uppercase
+from typing import NamedTuple
+
+import gemmi
+import numpy as np
+
+from e2efold.errors import InputError
+from e2efold.formats.residues import (
+    Nucleotide,
+    parent_letter,
+    read_nucleotide,
+    standard_letter,
+)
+from e2efold.formats.text import file_suffix, read_text, write_text
+from e2efold.molecule.nucleotides import ATOM_NAMES, O3, SLOTS, P
+from e2efold.molecule.sequence import UNKNOWN, RnaSequence
+from e2efold.molecule.structure import LONGEST_LINK, ResidueId, Structure
+
+CIF_SUFFIXES = (".cif", ".mmcif")
+PDB_SUFFIXES = (".pdb", ".ent")
+STRUCTURE_SUFFIXES = CIF_SUFFIXES + PDB_SUFFIXES
+SELECTION = re.compile(r"/?([^:\s]*)(?::(-?\d+)(?:[-\u2013](-?\d+))?)?")
+
+
+@dataclass(frozen=True, eq=False)
+class StructureFile:
+    """A file's RNA, with what reading it as plain A, C, G and U leaves out."""
+
+    structure: Structure
+    modified: dict[ResidueId, str] = field(default_factory=dict)
+    """The file's own names of the residues that were read as their parents."""
+
+
+class _Residue(NamedTuple):
+    id: ResidueId
+    name: str
+    nucleotide: Nucleotide
+    position: int | None = None
+    """In the chain's full sequence, from 1."""
+
+
+def read_structure(
+    path: str | Path, selection: str | None = None, *, complete: bool = False
+) -> Structure:
+    """Read the RNA of a PDB or mmCIF file, gzipped or not. See `parse_structure`."""
+    text = read_text(path)
+    return parse_structure(text, selection, complete=complete, source=str(path))
+
+
+def parse_structure(
+    text: str,
+    selection: str | None = None,
+    *,
+    complete: bool = False,
+    source: str = "The structure",
+) -> Structure:
+    """Take the RNA chains of the first model, with the first alternate location.
+
+    `selection` is like `A`, `A:10-80` or `A,B`, in the author's names and numbers.
+    With `complete`, residues that the file lists in a chain's sequence but does not
+    model are included, with NaN coordinates. `source` names the text in messages.
+    """
+    file = parse_structure_file(text, selection, complete=complete, source=source)
+    return file.structure
+
+
+def parse_structure_file(
+    text: str,
+    selection: str | None = None,
+    *,
+    complete: bool = False,
+    source: str = "The structure",
+) -> StructureFile:
+    """As `parse_structure`, and tell which residues are modified."""
+    parsed = _parse(text, source)
+    chains = []
+    for chain in parsed[0]:
+        residues = _rna_residues(chain)
+        if residues and complete:
+            residues = _completed(residues, _full_sequence(parsed, chain), parsed)
+        if residues:
+            chains.append(residues)
+    if not chains:
+        raise InputError(f"{source} holds no RNA chain.")
+
+    residues = [residue for chain in chains for residue in chain]
+    letters = tuple("".join(r.nucleotide.letter for r in chain) for chain in chains)
+    structure = Structure(
+        RnaSequence(letters),
+        np.array([residue.nucleotide.coordinates for residue in residues]),
+        tuple(residue.id for residue in residues),
+        np.array([residue.nucleotide.b_factor for residue in residues]),
+    )
+    structure = select_residues(structure, selection, source)
+    kept = set(structure.residue_ids)
+    names = {r.id: r.name for r in residues if not standard_letter(r.name)}
+    return StructureFile(structure, {k: v for k, v in names.items() if k in kept})
+
+
+def select_residues(
+    structure: Structure, selection: str | None, source: str = "The structure"
+) -> Structure:
+    """Keep chains and ranges of the author's numbers: `A`, `A:10-80` or `A,B`."""
+    if not selection:
+        return structure
+    chains = np.array([residue.chain for residue in structure.residue_ids])
+    numbers = np.array([residue.number for residue in structure.residue_ids])
+    kept = np.zeros(len(structure), dtype=bool)
+    for part in re.split("[,&]", "".join(selection.split())):
+        if not part or not (match := SELECTION.fullmatch(part)):
+            raise InputError(f"{selection!r} is not a selection like A or A:10-80.")
+        chain, first, last = match.groups()
+        members = chains == (chain or chains[0])
+        if not members.any():
+            raise InputError(
+                f"{source} has no RNA chain {chain}; "
+                f"it has {', '.join(dict.fromkeys(chains))}."
+            )
+        span = f"{numbers[members].min()} to {numbers[members].max()}"
+        if first:
+            members &= (numbers >= int(first)) & (numbers <= int(last or first))
+        if not members.any():
+            raise InputError(f"{source} has nothing in {part}; the chain is {span}.")
+        kept |= members
+    return structure.select(kept)
+
+
+def is_structure_text(text: str) -> bool:
+    """Whether the start of a file looks like PDB or mmCIF."""
+    starts = r"data_|ATOM  |HETATM|HEADER |REMARK |CRYST1 |MODEL +\d|TITLE  |SEQRES "
+    return re.search(rf"^(?:{starts})", text, re.MULTILINE) is not None
+
+
+def _parse(text: str, source: str) -> gemmi.Structure:
+    is_cif = re.search(r"^\s*_atom_site\.", text, re.MULTILINE)
+    form = gemmi.CoorFormat.Mmcif if is_cif else gemmi.CoorFormat.Pdb
+    try:
+        parsed = gemmi.read_structure_string(
+            text.lstrip("\ufeff").encode("ascii", "replace"), format=form
+        )
+    except (RuntimeError, ValueError, IndexError) as error:
+        reason = " ".join(str(error).split())[:200]
+        raise InputError(f"{source} is not valid PDB or mmCIF: {reason}") from error
+    if not len(parsed) or not parsed[0].count_atom_sites():
+        raise InputError(f"{source} holds no atoms in PDB or mmCIF format.")
+    del parsed[1:]
+    parsed.remove_alternative_conformations()
+    parsed.setup_entities()
+    parsed.assign_label_seq_id()
+    return parsed
+
+
+def _rna_residues(chain: gemmi.Chain) -> list[_Residue]:
+    """A chain's nucleotides, less free ligands such as SAM; nothing if it is DNA."""
+    found, in_polymer = [], []
+    for residue in chain:
+        if nucleotide := read_nucleotide(residue):
+            number, insertion = residue.seqid.num, residue.seqid.icode.strip()
+            id_ = ResidueId(chain.name or "A", number or 0, insertion)
+            found.append(_Residue(id_, residue.name, nucleotide, residue.label_seq))
+            in_polymer.append(residue.entity_type == gemmi.EntityType.Polymer)
+    if not found:
+        return []
+    atoms = np.array([residue.nucleotide.coordinates for residue in found])
+    links = np.linalg.norm(atoms[1:, P] - atoms[:-1, O3], axis=-1) < LONGEST_LINK
+    kept = np.array(in_polymer) | np.r_[links, False] | np.r_[False, links]
+    residues = [found[i] for i in np.flatnonzero(kept)]
+    return residues if any(r.nucleotide.is_ribose for r in residues) else []
+
+
+def _full_sequence(parsed: gemmi.Structure, chain: gemmi.Chain) -> list[str]:
+    polymer = chain.get_polymer()
+    entity = parsed.get_entity_of(polymer) if polymer else None
+    return [gemmi.Entity.first_mon(n) for n in entity.full_sequence] if entity else []
+
+
+def _completed(
+    residues: list[_Residue], names: list[str], parsed: gemmi.Structure
+) -> list[_Residue]:
+    """Add the residues of the full sequence `names` that have no atoms."""
+    placed = {r.position: r for r in residues if r.position is not None}
+    bounds = [0, *placed, len(names) + 1]
+    if len(placed) < len(residues) or any(a >= b for a, b in pairwise(bounds)):
+        return residues
+    parents = {mod.res_id.name: mod.parent_comp_id for mod in parsed.mod_residues}
+    seen = {residue.name: residue.nucleotide.letter for residue in residues}
+    nowhere = np.full((SLOTS, 3), np.nan)
+
+    complete = []
+    for before, after in pairwise(bounds):
+        missing = names[before : after - 1]
+        ids = _ids_between(placed.get(before), placed.get(after), len(missing))
+        for name, id_ in zip(missing, ids, strict=True):
+            letter = seen.get(name) or parent_letter(parents.get(name, name))
+            if letter is None and re.fullmatch("[ACGU][MDT]P", name):
+                letter = name[0]
+            nucleotide = Nucleotide(letter or UNKNOWN, nowhere, 0.0, True)
+            complete.append(_Residue(id_, name, nucleotide))
+        if after in placed:
+            complete.append(placed[after])
+    return complete
+
+
+def _ids_between(
+    before: _Residue | None, after: _Residue | None, count: int
+) -> list[ResidueId]:
+    """Number unmodelled residues, with insertion codes where numbers run out."""
+    if before is None:
+        assert after is not None
+        chain, end, _ = after.id
+        return [ResidueId(chain, number) for number in range(end - count, end)]
+    ids = [before.id]
+    for _ in range(count):
+        chain, number, insertion = ids[-1]
+        if after is not None and number + 1 >= after.id.number and insertion != "Z":
+            following = ascii_uppercase.find(insertion) + 1 if insertion else 0
+            ids.append(ResidueId(chain, number, ascii_uppercase[following]))
+        else:
+            ids.append(ResidueId(chain, number + 1))
+    return ids[1:]
+
+
+def write_structure(structure: Structure, path: str | Path) -> None:
+    """Write mmCIF or PDB, as the extension says."""
+    suffix = file_suffix(path)
+    if suffix not in STRUCTURE_SUFFIXES:
+        raise InputError(f"{path} must end in .cif or .pdb.")
+    as_text = cif_text if suffix in CIF_SUFFIXES else pdb_text
+    write_text(path, as_text(structure))
+
+
+def cif_text(structure: Structure, name: str = "model") -> str:
+    """Plain mmCIF. A prediction is written by `formats.modelcif`."""
+    return cif_document(structure, name).as_string()
+
+
+def cif_document(structure: Structure, name: str) -> gemmi.cif.Document:
+    """The atoms, entities and sequences, to which more categories can be added."""
+    groups = gemmi.MmcifOutputGroups(False)
+    for group in ("block_name", "entry", "entity", "entity_poly", "entity_poly_seq"):
+        setattr(groups, group, True)
+    for group in ("struct_asym", "atom_type", "atoms", "group_pdb", "auth_all"):
+        setattr(groups, group, True)
+    return _to_gemmi(structure, name).make_mmcif_document(groups)
+
+
+def pdb_text(structure: Structure, remarks: tuple[str, ...] = ()) -> str:
+    """PDB format, with `remarks` as REMARK 1 lines."""
+    if long := [r.chain for r in structure.residue_ids if len(r.chain) > 2]:
+        raise InputError(f"PDB format cannot hold the chain name {long[0]}; use .cif.")
+    converted = _to_gemmi(structure, "model")
+    converted.raw_remarks = [f"REMARK   1 {remark}"[:80] for remark in remarks]
+    return converted.make_pdb_string(gemmi.PdbWriteOptions(cryst1_record=False))
+
+
+def _to_gemmi(structure: Structure, name: str) -> gemmi.Structure:
+    converted, model = gemmi.Structure(), gemmi.Model(1)
+    converted.name = re.sub(r"[^A-Za-z0-9_.-]", "_", name)[:70] or "model"
+    by_chain = groupby(range(len(structure)), structure.sequence.chain_index.item)
+    for index, group in by_chain:
+        members = list(group)
+        chain = gemmi.Chain(structure.residue_ids[members[0]].chain)
+        entity = gemmi.Entity(str(index + 1))
+        entity.entity_type = gemmi.EntityType.Polymer
+        entity.polymer_type = gemmi.PolymerType.Rna
+        entity.subchains = [chain.name]
+        entity.full_sequence = list(structure.sequence.chains[index])
+        for position, i in enumerate(members, start=1):
+            residue = _gemmi_residue(structure, i)
+            residue.subchain, residue.entity_id = chain.name, entity.name
+            residue.label_seq = position
+            chain.add_residue(residue)
+        model.add_chain(chain)
+        converted.entities.append(entity)
+    converted.add_model(model)
+    return converted
+
+
+def _gemmi_residue(structure: Structure, i: int) -> gemmi.Residue:
+    _, number, insertion = structure.residue_ids[i]
+    residue = gemmi.Residue()
+    residue.name = structure.sequence.letters[i]
+    residue.seqid = gemmi.SeqId(number, insertion or " ")
+    residue.het_flag, residue.entity_type = "A", gemmi.EntityType.Polymer
+    atom = gemmi.Atom()
+    atom.occ, atom.b_iso = 1.0, round(float(structure.b_factors[i]), 2)
+    points = structure.coordinates[i].astype(float).round(3).tolist()
+    for name, (x, y, z) in zip(ATOM_NAMES[residue.name], points, strict=False):
+        if not np.isnan(x):
+            atom.name, atom.element = name, gemmi.Element(name[0])
+            atom.pos = gemmi.Position(x, y, z)
+            residue.add_atom(atom)
+    return residue
