@@ -1,0 +1,120 @@
+"""Fetching files into the user's cache: whole and checked, or not at all."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
+from urllib.parse import urlsplit
+
+import platformdirs
+import requests
+
+from e2efold.errors import E2EFoldError
+
+Progress = Callable[[int, int | None], None]
+"""Is told the bytes received so far, and the total if the server gave one."""
+
+ATTEMPTS = 4
+TIMEOUT = 30
+"""Seconds of silence after which a connection counts as lost."""
+CHUNK_BYTES = 1 << 16
+
+
+class DownloadError(E2EFoldError):
+    """A file could not be fetched, or is not the expected one."""
+
+
+class OfflineError(DownloadError):
+    """The server cannot be reached, so there is no use in asking for other files."""
+
+
+def cache_folder() -> Path:
+    """Where downloads are kept: `$E2EFOLD_CACHE`, or the platform's cache folder."""
+    chosen = os.environ.get("E2EFOLD_CACHE")
+    if chosen:
+        return Path(chosen).expanduser()
+    return platformdirs.user_cache_path("e2efold", appauthor=False)
+
+
+def sha256_of(path: Path) -> str:
+    """A file's SHA-256, in hexadecimal."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def download(
+    url: str, path: Path, sha256: str | None = None, progress: Progress | None = None
+) -> Path:
+    """Fetch `url` to `path`, unless it is there already. Safe to call from threads.
+
+    A transfer that is cut continues from where it stopped. Since `path` only ever
+    appears whole, a series of downloads is resumed by running it again.
+    """
+    if path.is_file() and (sha256 is None or sha256_of(path) == sha256):
+        return path
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
+        partial = Path(folder, "download")
+        with partial.open("wb") as file:
+            _fetch(url, file, progress)
+        if sha256 is not None and sha256_of(partial) != sha256:
+            raise DownloadError(
+                f"The file at {url} does not have the published SHA-256, "
+                "so it was discarded."
+            )
+        partial.replace(path)
+    return path
+
+
+def _fetch(url: str, file: BinaryIO, progress: Progress | None) -> None:
+    for _ in range(ATTEMPTS):
+        with _request(url, start=file.tell()) as response:
+            if response.status_code != requests.codes.partial_content:
+                file.seek(0)
+                file.truncate()
+            if _receive(response, file, progress):
+                return
+    raise DownloadError(f"The transfer of {url} was cut {ATTEMPTS} times. Try again.")
+
+
+def _request(url: str, start: int) -> requests.Response:
+    # Without compression in transit, lengths and ranges count the file's own bytes.
+    headers = {"Accept-Encoding": "identity"}
+    if start:
+        headers["Range"] = f"bytes={start}-"
+    try:
+        response = requests.get(url, headers=headers, stream=True, timeout=TIMEOUT)
+    except requests.exceptions.SSLError as error:
+        raise OfflineError(
+            f"The certificate of {urlsplit(url).hostname} could not be verified."
+        ) from error
+    except (requests.ConnectionError, requests.Timeout) as error:
+        raise OfflineError(
+            f"{urlsplit(url).hostname} cannot be reached. Is this computer offline?"
+        ) from error
+    except requests.RequestException as error:
+        raise DownloadError(f"{url} cannot be fetched: {error}") from error
+    if not response.ok:
+        response.close()
+        raise DownloadError(
+            f"The server answered {response.status_code} {response.reason} for {url}."
+        )
+    return response
+
+
+def _receive(
+    response: requests.Response, file: BinaryIO, progress: Progress | None
+) -> bool:
+    """Append the body to `file`, and say whether all of it came."""
+    length = response.headers.get("Content-Length")
+    total = file.tell() + int(length) if length else None
+    try:
+        for chunk in response.iter_content(CHUNK_BYTES):
+            file.write(chunk)
+            if progress:
+                progress(file.tell(), total)
+    except requests.RequestException:
+        return False
+    return total is None or file.tell() >= total
