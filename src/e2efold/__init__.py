@@ -1,1 +1,55 @@
-"""RNA structure prediction: E2Efold-3D and DEBFold."""
+"""RNA structure prediction: E2Efold-3D and DEBFold.
+
+The names below are imported on first use, so `import e2efold` costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from e2efold.errors import ChemistryError, E2EFoldError, InputError
+
+if TYPE_CHECKING:
+    from e2efold.api import compare, debfold, predict
+    from e2efold.prediction import Prediction, Sample
+    from e2efold.scoring.compare import Comparison
+    from e2efold.secondary.fold import SecondaryStructure
+
+    __version__: str
+
+__all__ = [
+    "ChemistryError",
+    "Comparison",
+    "E2EFoldError",
+    "InputError",
+    "Prediction",
+    "Sample",
+    "SecondaryStructure",
+    "compare",
+    "debfold",
+    "predict",
+]
+
+_HOMES = {
+    "Comparison": "e2efold.scoring.compare",
+    "Prediction": "e2efold.prediction",
+    "Sample": "e2efold.prediction",
+    "SecondaryStructure": "e2efold.secondary.fold",
+    "compare": "e2efold.api",
+    "debfold": "e2efold.api",
+    "predict": "e2efold.api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        value = import_module("importlib.metadata").version("ChimeraX-E2EFold")
+    elif name in _HOMES:
+        value = getattr(import_module(_HOMES[name]), name)
+    else:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = value
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
