@@ -1,0 +1,100 @@
+"""What chemistry asks of an `IdealChain`: closed links, true pairs and no overlaps."""
+
+import numpy as np
+
+from e2efold.molecule.chemistry import ELEMENTS, LINK_ANGLE, PREVIOUS_O3
+from e2efold.molecule.nucleotides import (
+    C2,
+    C3,
+    C4,
+    C5,
+    CHI_CARBON,
+    O2,
+    O3,
+    O5,
+    OP1,
+    OP2,
+    SLOTS,
+    TORSIONS,
+    P,
+)
+from e2efold.molecule.pairs import BasePairs
+from e2efold.refine.kinematics import PARTNER_ATOMS, PARTNER_SITES, RING_CENTRES, SITES
+from e2efold.refine.terms import Repulsion, Springs, Torsions, Vectors
+
+CONTACT_RADII = {"C": 1.65, "N": 1.42, "O": 1.35, "P": 1.8}
+"""In Å. Those of N and O leave room for hydrogen bonds."""
+
+
+def _apart_by_chemistry() -> np.ndarray:
+    """Which sites need no repulsion, by residue offset (0, 1 or more) and site."""
+    exempt = np.zeros((3, SITES, SITES), bool)
+    exempt[0] = True
+    base = range(CHI_CARBON, SLOTS)
+    exempt[0][np.ix_([P, OP1, OP2, O5, C5, O2], base)] = False
+    before, after = np.full((2, SITES), 3)  # bonds away from the link O3'-P
+    before[[O3, C3, RING_CENTRES[0], C2, C4]] = 0, 1, 1, 2, 2
+    after[[P, OP1, OP2, O5, C5]] = 0, 1, 1, 1, 2
+    exempt[1] = before[:, None] + after <= 2
+    return exempt
+
+
+_EXEMPT = _apart_by_chemistry()
+
+
+def repulsion(codes: np.ndarray, links: np.ndarray, *, coarse: bool) -> Repulsion:
+    """Between all atoms or, if `coarse`, a few spheres a residue that never snag.
+
+    A ring's centre always repels, so that no bond can settle through it.
+    """
+    radii = np.zeros((len(codes), SITES))
+    if coarse:
+        radii[:, [P, C5, *RING_CENTRES]] = 2.2, 1.5, 2.0, 1.7, 1.7
+    else:
+        for element, radius in CONTACT_RADII.items():
+            radii[:, :SLOTS][ELEMENTS[codes] == element] = radius
+        radii[:, RING_CENTRES] = 1.4
+    radii[codes % 2 == 1, RING_CENTRES[2]] = 0  # C and U have one ring
+    unlinked = np.append(~links, True)
+
+    def may_touch(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        (i, first), (j, second) = np.divmod(a, SITES), np.divmod(b, SITES)
+        offset = np.minimum((j - i) * (1 + unlinked[i]), 2)
+        return _EXEMPT[offset, first, second]
+
+    return Repulsion(radii.ravel(), may_touch, skin=3.0 if coarse else 1.2)
+
+
+def closure(shapes: np.ndarray, links: np.ndarray) -> Springs:
+    """Bring each O3' to the next phosphate, at the ideal distance and angles."""
+    bond = np.linalg.norm(shapes[0, P] - shapes[0, PREVIOUS_O3])
+    arm = np.linalg.norm(shapes[0, O3] - shapes[0, C3])
+    span = np.sqrt(bond**2 + arm**2 - 2 * bond * arm * np.cos(LINK_ANGLE))
+    sites = np.array([(O3, PREVIOUS_O3), (O3, P), (C3, P)])
+    sites[:, 1] += SITES
+    pairs = SITES * np.flatnonzero(links)[:, None, None] + sites
+    vectors = Vectors(pairs.reshape(-1, 2), len(shapes) * SITES)
+    lengths, stiffness = np.tile([[0, bond, span], [0.6, 2, 3]], len(pairs))
+    return Springs(vectors, lengths, stiffness)
+
+
+def pairing(pairs: BasePairs, stiffness: np.ndarray) -> Springs:
+    """Draw each paired base to where its partner wants it. `stiffness` is (L,)."""
+    residues = np.concatenate([pairs.indices, pairs.indices[:, ::-1]])
+    sites = SITES * residues[:, None] + np.column_stack([PARTNER_SITES, PARTNER_ATOMS])
+    vectors = Vectors(sites.reshape(-1, 2), pairs.length * SITES)
+    by_site = stiffness[residues].min(-1)[:, None] * [1, 3, 1]
+    return Springs(vectors, 0.0, by_site, give=0.7)
+
+
+def torsion_wells(
+    links: np.ndarray, targets: np.ndarray, strengths: np.ndarray
+) -> Torsions:
+    """For targets in radians and strengths of all `TORSIONS`, shapes (L, 7)."""
+    offsets, slots = np.array(list(TORSIONS.values())).transpose(2, 0, 1)
+    sites = np.where(offsets < 0, PREVIOUS_O3, offsets * SITES + slots)
+    atoms = SITES * np.arange(len(targets))[:, None, None] + sites
+    exists = np.append(links, False)[:, None] | (offsets.max(-1) == 0)
+    exists[:, list(TORSIONS).index("delta")] = False  # the pucker fixes it
+    size = len(targets) * SITES
+    return Torsions(atoms[exists], size, targets[exists], strengths[exists])

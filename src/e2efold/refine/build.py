@@ -1,0 +1,166 @@
+"""From a network's estimate, or anyone's model, to a structure of valid chemistry."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from e2efold.errors import ChemistryError, InputError
+from e2efold.molecule.chemistry import NORTH, SOUTH, intended_links
+from e2efold.molecule.estimate import Estimate
+from e2efold.molecule.nucleotides import C5, GLYCOSIDIC_N, SLOTS
+from e2efold.molecule.pairs import CAN_PAIR, BasePairs
+from e2efold.molecule.sequence import UNKNOWN
+from e2efold.molecule.structure import Structure, default_residue_ids
+from e2efold.refine.distograms import DistanceSample, likely_puckers, likely_torsions
+from e2efold.refine.folding import Goal, Stage, fold
+from e2efold.refine.kinematics import IdealChain, lay_on, residue_shapes
+from e2efold.scoring.base_pairs import find_base_pairs
+from e2efold.scoring.chemistry import Fault, chemistry_faults, summarize_faults
+from e2efold.secondary.decoding import decode
+
+A_FORM = np.radians([-66.0, 174.0, 54.0, 81.0, -151.0, -72.0, -161.0])
+"""The `TORSIONS` of a helix."""
+
+FOLDING = (
+    Stage(40, closure=1, broad=1, tether=0, pairs=0.3, torsions=5),
+    Stage(50, closure=3, sharp=1, tether=0, torsions=10, spheres=3),
+    Stage(50, closure=20, sharp=1, tether=0, pairs=2, torsions=10, atoms=10),
+    Stage(60, closure=500, sharp=1, tether=0, pairs=2, torsions=10, atoms=50),
+)
+REPAIRING = (
+    Stage(20, closure=1),
+    Stage(30, closure=5, spheres=5),
+    Stage(40, closure=20, atoms=10),
+    Stage(60, closure=300, atoms=50),
+)
+ATTEMPTS = 12
+AMBER_SPRINGS = (3.0, 300.0)
+"""In kcal/mol/Å²."""
+
+
+def build(estimate: Estimate, *, seed: int = 0, minimize: bool = True) -> Structure:
+    """Fold ideal nucleotides under an estimate's restraints, then minimise them."""
+    random = np.random.default_rng(seed)
+    rough = estimate.structure
+    numbered = replace(rough, residue_ids=default_residue_ids(rough.sequence))
+    if estimate.restraints is None:
+        built = repair(numbered, seed=seed, minimize=minimize)
+    else:
+        goal = goal_of(estimate, random)
+        start = _posed(goal, goal.torsions, rough.coordinates)
+        built = settle(numbered, goal, start, FOLDING, random, minimize)
+    return replace(rough, coordinates=built.coordinates)
+
+
+def repair(structure: Structure, *, seed: int = 0, minimize: bool = True) -> Structure:
+    """Give a structure all its atoms and valid chemistry, moving it little."""
+    if UNKNOWN in structure.sequence.letters:
+        residue = structure.residue_ids[structure.sequence.letters.index(UNKNOWN)]
+        raise InputError(
+            "The base of residue {}:{}{} is unknown, so it cannot be built.".format(
+                *residue
+            )
+        )
+    torsions = structure.torsions()
+    goal = Goal(
+        structure.sequence.codes,
+        intended_links(structure),
+        _fitted_puckers(structure),
+        np.tile(A_FORM, (len(structure), 1)),
+        np.full(torsions.shape, 0.5),
+        find_base_pairs(structure),
+        structure.coordinates,
+    )
+    start = _posed(goal, torsions, structure.coordinates)
+    return settle(
+        structure, goal, start, REPAIRING, np.random.default_rng(seed), minimize
+    )
+
+
+def goal_of(estimate: Estimate, random: np.random.Generator) -> Goal:
+    """What an estimate that has restraints asks for."""
+    assert estimate.restraints is not None
+    sequence = estimate.structure.sequence
+    torsions, certainty = likely_torsions(estimate.restraints)
+    possible = CAN_PAIR[np.ix_(sequence.codes, sequence.codes)]
+    return Goal(
+        sequence.codes,
+        sequence.linked,
+        likely_puckers(estimate.restraints),
+        torsions,
+        certainty**2,
+        decode(estimate.pair_probabilities * possible, (0.5,) * 3),
+        estimate.structure.coordinates,
+        DistanceSample.draw(estimate.restraints, random),
+    )
+
+
+def settle(
+    like: Structure,
+    goal: Goal,
+    sites: np.ndarray,
+    stages: tuple[Stage, ...],
+    random: np.random.Generator,
+    minimize: bool,
+) -> Structure:
+    """Fold until the chemistry is valid. The result is named and numbered as `like`.
+
+    Where a fault remains, the next attempt trusts the restraints less and starts
+    from displaced residues, so the rest of the model is not given up with it.
+    """
+    trust = np.ones(len(like))
+    for attempt in range(ATTEMPTS):
+        sites = fold(goal, sites, stages, trust)
+        structure = replace(like, coordinates=sites[:, :SLOTS])
+        faults = chemistry_faults(structure)
+        if minimize and not faults:
+            structure, faults = _minimized(structure, goal.links)
+        LOG.append(summarize_faults(faults))
+        if not faults:
+            return structure
+        troubled = np.zeros(len(like), bool)
+        troubled[[i for fault in faults for i in fault.residues]] = True
+        trust[np.convolve(troubled, np.ones(3))[1:-1] > 0] *= 0.3
+        sites[troubled] += random.normal(0, attempt, (troubled.sum(), 1, 3))
+        stages = stages[-3:]
+    raise ChemistryError(
+        f"After {ATTEMPTS} attempts the chemistry is still not valid: "
+        f"{summarize_faults(faults)}. Another --seed may succeed."
+    )
+
+
+def _minimized(
+    structure: Structure, links: np.ndarray
+) -> tuple[Structure, list[Fault]]:
+    """Minimise under the weakest springs that keep the chemistry valid."""
+    from e2efold.refine.amber import minimized  # OpenMM is slow to import
+
+    for stiffness in AMBER_SPRINGS:
+        relaxed = minimized(structure, links, stiffness)
+        if not (faults := chemistry_faults(relaxed)):
+            break
+    return relaxed, faults
+
+
+LOG: list = []
+
+
+def _posed(goal: Goal, torsions: np.ndarray, atoms: np.ndarray) -> np.ndarray:
+    shapes = residue_shapes(goal.codes, goal.puckers, goal.pairs)
+    return lay_on(IdealChain.bent(shapes, torsions).sites(), atoms)
+
+
+def _fitted_puckers(structure: Structure) -> np.ndarray:
+    """C2'-endo where that fits the sugar clearly better."""
+    codes, sugar = structure.sequence.codes, slice(C5, GLYCOSIDIC_N + 1)
+    atoms = np.full_like(structure.coordinates, np.nan)
+    atoms[:, sugar] = structure.coordinates[:, sugar]
+    errors = []
+    for pucker in (NORTH, SOUTH):
+        shapes = residue_shapes(
+            codes, np.full_like(codes, pucker), BasePairs(len(codes))
+        )
+        errors.append(
+            np.nansum((lay_on(shapes, atoms)[:, :SLOTS] - atoms) ** 2, (1, 2))
+        )
+    return (errors[SOUTH] < 0.5 * errors[NORTH]).astype(int)

@@ -1,0 +1,140 @@
+"""Fold ideal nucleotides under restraints, from soft and coarse to stiff and fine."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from e2efold.molecule.nucleotides import SLOTS
+from e2efold.molecule.pairs import BasePairs
+from e2efold.refine.bonding import closure, pairing, repulsion, torsion_wells
+from e2efold.refine.descent import descend
+from e2efold.refine.distograms import DistanceSample
+from e2efold.refine.kinematics import SITES, IdealChain
+from e2efold.refine.terms import DistanceTable, Term, Tether, Vectors, total
+
+
+class Stage(NamedTuple):
+    """A number of steps, and the weight of each term during them."""
+
+    steps: int
+    closure: float
+    broad: float = 0
+    sharp: float = 0
+    tether: float = 1
+    pairs: float = 1
+    torsions: float = 1
+    spheres: float = 0
+    atoms: float = 0
+    density: float = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """All that one RNA is folded towards."""
+
+    codes: np.ndarray
+    links: np.ndarray
+    """Whether residues i and i + 1 are to be bonded, shape (L - 1,)."""
+    puckers: np.ndarray
+    torsions: np.ndarray
+    """In radians, shape (L, 7)."""
+    torsion_strengths: np.ndarray
+    pairs: BasePairs
+    anchors: np.ndarray
+    """Where each atom is tethered, or NaN. Shape (L, SLOTS, 3)."""
+    distances: DistanceSample | None = None
+    density: Term | None = None
+
+
+def fold(
+    goal: Goal, sites: np.ndarray, stages: tuple[Stage, ...], trust: np.ndarray
+) -> np.ndarray:
+    """Take ideal residues (L, SITES, 3) through the stages.
+
+    `trust` (L,) scales the restraints on each residue, but not its chemistry.
+    """
+    terms = _terms(goal, sites, trust)
+    for stage in stages:
+        weights = stage._asdict()
+        active = [
+            (weights[name], term) for name, term in terms.items() if weights[name]
+        ]
+        sites = _relax(
+            IdealChain(sites), active, stage.steps, _smoother(goal, stage, trust)
+        )
+    return sites
+
+
+def _terms(goal: Goal, sites: np.ndarray, trust: np.ndarray) -> dict[str, Term]:
+    strengths = goal.torsion_strengths * trust[:, None]
+    terms: dict[str, Term] = {
+        "closure": closure(sites, goal.links),
+        "pairs": pairing(goal.pairs, trust),
+        "torsions": torsion_wells(goal.links, goal.torsions, strengths),
+        "spheres": repulsion(goal.codes, goal.links, coarse=True),
+        "atoms": repulsion(goal.codes, goal.links, coarse=False),
+    }
+    places = np.full_like(sites, np.nan)
+    places[:, :SLOTS] = goal.anchors
+    terms["tether"] = Tether(places.reshape(-1, 3), trust.repeat(SITES), give=0.5)
+    if sample := goal.distances:
+        vectors = Vectors(
+            SITES * sample.residues + sample.slots[:, None], sites.size // 3
+        )
+        weights = (sample.weights * trust[sample.residues].min(-1))[:, None].astype(
+            np.float32
+        )
+        terms["broad"] = DistanceTable(vectors, weights * sample.broad_energies())
+        terms["sharp"] = DistanceTable(vectors, weights * sample.sharp_energies())
+    if goal.density:
+        terms["density"] = goal.density
+    return terms
+
+
+def _smoother(
+    goal: Goal, stage: Stage, trust: np.ndarray
+) -> Callable[[np.ndarray], np.ndarray]:
+    """A rough inverse Hessian, by which residues that are held together move together."""
+    length = len(goal.codes)
+    springs = np.zeros((length, length))
+    chain = np.flatnonzero(goal.links)
+    springs[chain, chain + 1] += stage.closure
+    springs[*goal.pairs.indices.T] += 5 * stage.pairs
+    if sample := goal.distances:
+        spread = 1 / np.square(sample.probabilities).sum(-1)
+        np.add.at(
+            springs,
+            tuple(sample.residues.T),
+            0.3 * (stage.broad + stage.sharp) * sample.weights / spread**2,
+        )
+    springs += springs.T
+    held = springs.sum(1) + 10 * stage.tether * trust + 0.05
+    compliance = np.linalg.inv(np.diag(held) - springs).astype(np.float32)
+    turning = np.ones((10, length, 1), np.float32)
+    turning[:6, :, 0] = 2 / held
+    turning[6] = 2 / (held - 1.8 * stage.closure).clip(1 + stage.atoms / 5)[:, None]
+    turning[7:] = 2 / (stage.closure + 1)
+
+    def smooth(gradient: np.ndarray) -> np.ndarray:
+        step = gradient * turning
+        step[:3, :, 0] = gradient[:3, :, 0] @ compliance
+        return step
+
+    return smooth
+
+
+def _relax(
+    chain: IdealChain,
+    terms: list[tuple[float, Term]],
+    steps: int,
+    smoother: Callable[[np.ndarray], np.ndarray],
+) -> np.ndarray:
+    def objective(variables: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        points, axes = chain.place(variables)
+        energy, gradient = total(terms, points)
+        return energy, chain.pull_back(points, axes, gradient)
+
+    variables, _ = descend(objective, chain.rest(), steps, smoother, longest_step=2.0)
+    return chain.sites(variables)
