@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -13,3 +14,14 @@ def data():
     if not folder.is_dir():
         pytest.skip("needs the benchmark data: set E2EFOLD_DATA to its folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def seeded_checkpoint(tmp_path_factory):
+    """A file like the authors' RhoFold+ checkpoint, filled with seeded values."""
+    from seeded_weights import save_seeded_checkpoint
+
+    path = tmp_path_factory.mktemp("rhofold") / "seeded.pt"
+    save_seeded_checkpoint(path)
+    yield path
+    shutil.rmtree(path.parent, ignore_errors=True)  # half a gigabyte

@@ -3,8 +3,7 @@
 import re
 from array import array
 from collections.abc import Iterable, Iterator
-from itertools import chain
-from os.path import commonprefix
+from itertools import chain, zip_longest
 from pathlib import Path
 from string import ascii_lowercase, ascii_uppercase
 from typing import NamedTuple
@@ -189,7 +188,7 @@ def _search(path: Path, letters: str) -> int | None:
 
 def _describe_mismatch(path: Path, rows: list[Row], letters: str) -> str:
     first = residues_of(rows[0].text)
-    position = len(commonprefix([first, letters])) + 1
+    position = [a == b for a, b in zip_longest(first, letters)].index(False) + 1
     return (
         f"No row of {path} is the query: the first, {rows[0].name!r}, has "
         f"{len(first)} nt against {len(letters)} and differs at position {position}. "

@@ -1,8 +1,14 @@
-"""Choosing where a network runs."""
+"""Choosing where a network runs, and running it there."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
-from e2efold.errors import InputError
+from e2efold.errors import E2EFoldError, InputError
+
+_OUT_OF_MEMORY = re.compile(r"(out of|allocate|not enough) memory|ALLOC_FAILED")
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -20,3 +26,24 @@ def choose_device(name: str = "auto") -> torch.device:
             f"Device {name!r} is not available here; choose auto, {', '.join(present)}."
         )
     return torch.device(name)
+
+
+@contextmanager
+def inference(device: str | torch.device, length: int) -> Iterator[None]:
+    """Run a network on `length` residues: no gradients, and no bare memory error."""
+    try:
+        with torch.inference_mode():
+            yield
+    except (RuntimeError, MemoryError) as error:
+        # Only CUDA's allocator has an exception of its own.
+        if isinstance(error, RuntimeError) and not _OUT_OF_MEMORY.search(str(error)):
+            raise
+        advice = (
+            "Run fewer jobs at once"
+            if torch.device(device).type == "cpu"
+            else "Choose the device `cpu`, stop other programs that use the GPU"
+        )
+        raise E2EFoldError(
+            f"The device {device} has too little free memory for {length:,} nt. "
+            f"{advice}, or predict one domain at a time."
+        ) from None

@@ -3,13 +3,13 @@
 import torch
 from torch import Tensor, nn
 
+from e2efold.network.kernels import Linear, in_slices
+
 PLDDT_BINS = 50
 
 
 def perceptron(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs)
-    )
+    return nn.Sequential(Linear(inputs, hidden), nn.ReLU(), Linear(hidden, outputs))
 
 
 class PairHead(nn.Module):
@@ -20,8 +20,9 @@ class PairHead(nn.Module):
     ) -> None:
         super().__init__()
         self.symmetric = symmetric
+        self.widest = max(hidden, outputs * bins)
         self.norm = nn.LayerNorm(width)
-        self.project = nn.Linear(width, width)
+        self.project = Linear(width, width)
         self.outputs = nn.ModuleList(
             perceptron(width, hidden, bins) for _ in range(outputs)
         )
@@ -30,6 +31,10 @@ class PairHead(nn.Module):
         pair = self.project(self.norm(pair))
         if self.symmetric:
             pair = (pair + pair.transpose(1, 2)) / 2
+        values = pair.shape[:-1].numel() * self.widest
+        return in_slices(self._logits, pair, values=values)
+
+    def _logits(self, pair: Tensor) -> Tensor:
         return torch.cat([output(pair) for output in self.outputs], dim=-1)
 
 
@@ -39,7 +44,7 @@ class ResidueHead(nn.Sequential):
     def __init__(self, width: int, bins: int) -> None:
         super().__init__(
             nn.LayerNorm(width),
-            nn.Linear(width, width),
+            Linear(width, width),
             nn.ReLU(),
             *perceptron(width, width, bins),
         )

@@ -5,17 +5,27 @@ is (B, L, L, C). A `mask` (B, L) is false for padding, which only training needs
 Each layer returns an update to be added to its input, and that update starts at zero.
 """
 
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from e2efold.network.kernels import (
+    Linear,
+    channels_first,
+    channels_last,
+    in_slices,
+    row_products,
+)
 
 EXCLUDED = -1e4
 """The attention logit of padding."""
 
 
-def zero_linear(inputs: int, outputs: int) -> nn.Linear:
+def zero_linear(inputs: int, outputs: int) -> Linear:
     """A linear layer that gives zeros until it is trained."""
-    layer = nn.Linear(inputs, outputs)
+    layer = Linear(inputs, outputs)
     nn.init.zeros_(layer.weight)
     nn.init.zeros_(layer.bias)
     return layer
@@ -26,9 +36,9 @@ def hide_padding(logits: Tensor, mask: Tensor | None) -> Tensor:
     return logits if mask is None else logits.where(mask[:, None, None], EXCLUDED)
 
 
-def clear_padding(pair: Tensor, mask: Tensor | None) -> Tensor:
-    """Zero the padded rows and columns of pair features."""
-    return pair if mask is None else pair * (mask[:, None] & mask[..., None])[..., None]
+def both_present(mask: Tensor) -> Tensor:
+    """False in the padded rows and columns of pair features, shape (B, L, L, 1)."""
+    return (mask[:, None] & mask[..., None])[..., None]
 
 
 class Transition(nn.Module):
@@ -37,11 +47,15 @@ class Transition(nn.Module):
     def __init__(self, width: int, expansion: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width)
-        self.expand = nn.Linear(width, expansion * width)
+        self.expand = Linear(width, expansion * width)
         self.contract = zero_linear(expansion * width, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.contract(self.expand(self.norm(x)).relu())
+        values = x.shape[:-1].numel() * self.expand.out_features
+        return in_slices(self._update, x, values=values)
+
+    def _update(self, x: Tensor) -> Tensor:
+        return self.contract(self.expand(self.norm(x), "relu"))
 
 
 class GatedAttention(nn.Module):
@@ -50,19 +64,26 @@ class GatedAttention(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
-        self.query_key_value = nn.Linear(width, 3 * width, bias=False)
-        self.gate = nn.Linear(width, width)
+        self.query_key_value = Linear(width, 3 * width, bias=False)
+        self.gate = Linear(width, width)
         self.output = zero_linear(width, width)
 
     def forward(self, x: Tensor, bias: Tensor | None = None) -> Tensor:
         """Attend within the N lists of x (B, N, L, C), with bias (B, heads, L, L)."""
+        values = 3 * x.numel()
+        if x.is_mps:  # its attention may store all the weights
+            values += x.shape[:-1].numel() * x.shape[2] * self.heads
+        return in_slices(partial(self._attend, bias=bias), x, values=values)
+
+    def _attend(self, x: Tensor, bias: Tensor | None) -> Tensor:
+        x = x.contiguous()
         projected = self.query_key_value(x.flatten(0, 1))
         heads = projected.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        if bias is not None:
+        if bias is not None and len(bias) > 1:  # that of one RNA is broadcast
             bias = bias[:, None].expand(-1, x.shape[1], -1, -1, -1).flatten(0, 1)
         mixed = functional.scaled_dot_product_attention(*heads, attn_mask=bias)
         mixed = mixed.transpose(1, 2).reshape(x.shape)
-        return self.output(self.gate(x).sigmoid() * mixed)
+        return self.output(self.gate(x, "sigmoid") * mixed)
 
 
 class RowAttention(nn.Module):
@@ -71,12 +92,15 @@ class RowAttention(nn.Module):
     def __init__(self, width: int, pair_width: int, heads: int) -> None:
         super().__init__()
         self.pair_norm = nn.LayerNorm(pair_width)
-        self.pair_bias = nn.Linear(pair_width, heads, bias=False)
+        self.pair_bias = Linear(pair_width, heads, bias=False)
         self.attention = GatedAttention(width, heads)
 
     def forward(self, rows: Tensor, pair: Tensor, mask: Tensor | None) -> Tensor:
-        bias = self.pair_bias(self.pair_norm(pair)).permute(0, 3, 1, 2)
+        bias = in_slices(self._bias, pair, values=pair.numel(), axis=2)
         return self.attention(rows, hide_padding(bias, mask).contiguous())
+
+    def _bias(self, pair: Tensor) -> Tensor:
+        return self.pair_bias(self.pair_norm(pair)).permute(0, 3, 1, 2)
 
 
 class OuterProductMean(nn.Module):
@@ -85,14 +109,37 @@ class OuterProductMean(nn.Module):
     def __init__(self, width: int, pair_width: int, hidden: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width)
-        self.left = nn.Linear(width, hidden)
-        self.right = nn.Linear(width, hidden)
+        self.left = Linear(width, hidden)
+        self.right = Linear(width, hidden)
         self.output = zero_linear(hidden * hidden, pair_width)
 
     def forward(self, rows: Tensor) -> Tensor:
         rows = self.norm(rows)
-        outer = torch.einsum("bkic,bkjd->bijcd", self.left(rows), self.right(rows))
-        return self.output(outer.flatten(-2)) / (rows.shape[1] + 1e-3)
+        left, right = (
+            side(rows).permute(0, 2, 3, 1) for side in (self.left, self.right)
+        )
+        _, length, hidden, depth = left.shape
+        if depth < hidden:
+            project, width = self._project_first, self.output.out_features
+        else:
+            project, width = self._multiply_first, self.output.in_features
+        update = partial(project, right=right.contiguous())
+        return in_slices(update, left, values=len(rows) * length**2 * width)
+
+    def _multiply_first(self, left: Tensor, right: Tensor) -> Tensor:
+        """Both sides are (B, residues, hidden, K)."""
+        hidden, depth = left.shape[2:]
+        outer = row_products(left.flatten(1, 2), right.flatten(1, 2))
+        outer = outer.unflatten(2, (-1, hidden)).unflatten(1, (-1, hidden))
+        return self.output(outer.transpose(2, 3).flatten(3)) / (depth + 1e-3)
+
+    def _project_first(self, left: Tensor, right: Tensor) -> Tensor:
+        """The same with fewer operations, if there are few rows."""
+        hidden, depth = left.shape[2:]
+        weight = self.output.weight.unflatten(1, (hidden, hidden))
+        folded = torch.einsum("bick,ocd->bidko", left, weight).flatten(2, 3)
+        update = right.flatten(2)[:, None] @ folded
+        return (update + self.output.bias.to(update.dtype)) / (depth + 1e-3)
 
 
 class TriangleMultiplication(nn.Module):
@@ -102,19 +149,31 @@ class TriangleMultiplication(nn.Module):
         super().__init__()
         self.outgoing = outgoing
         self.norm = nn.LayerNorm(width)
-        self.sides = nn.Linear(width, 2 * hidden)
-        self.side_gates = nn.Linear(width, 2 * hidden)
+        self.sides = Linear(width, 2 * hidden)
+        self.side_gates = Linear(width, 2 * hidden)
         self.product_norm = nn.LayerNorm(hidden)
-        self.gate = nn.Linear(width, width)
+        self.gate = Linear(width, width)
         self.output = zero_linear(hidden, width)
 
     def forward(self, pair: Tensor, mask: Tensor | None) -> Tensor:
         pair = self.norm(pair)
-        sides = clear_padding(self.sides(pair) * self.side_gates(pair).sigmoid(), mask)
-        left, right = (s.permute(0, 3, 1, 2).contiguous() for s in sides.chunk(2, -1))
-        product = left @ right.mT if self.outgoing else left.mT @ right
-        product = self.product_norm(product.permute(0, 2, 3, 1))
-        return self.gate(pair).sigmoid() * self.output(product)
+        product = self._product(pair, mask).movedim(0, -1)
+        return in_slices(self._update, pair, product, values=2 * pair.numel())
+
+    def _product(self, pair: Tensor, mask: Tensor | None) -> Tensor:
+        """The sum over third residues, with channels first: (hidden, B, L, L)."""
+        inputs = [pair] if mask is None else [pair, both_present(mask)]
+        sides = in_slices(self._sides, *inputs, values=4 * pair.numel(), axis=2)
+        left, right = (sides if self.outgoing else sides.mT).chunk(2)
+        return row_products(left, right)
+
+    def _sides(self, pair: Tensor, present: Tensor | None = None) -> Tensor:
+        sides = self.sides(pair) * self.side_gates(pair, "sigmoid")
+        return channels_first(sides if present is None else sides * present)
+
+    def _update(self, pair: Tensor, product: Tensor) -> Tensor:
+        product = self.product_norm(channels_last(product.movedim(-1, 0)))
+        return self.gate(pair, "sigmoid") * self.output(product)
 
 
 class TriangleAttention(nn.Module):
@@ -124,7 +183,7 @@ class TriangleAttention(nn.Module):
         super().__init__()
         self.starting = starting
         self.norm = nn.LayerNorm(width)
-        self.bias = nn.Linear(width, heads, bias=False)
+        self.bias = Linear(width, heads, bias=False)
         self.attention = GatedAttention(width, heads)
 
     def forward(self, pair: Tensor, mask: Tensor | None) -> Tensor:
@@ -144,5 +203,8 @@ class StackingConvolution(nn.Module):
         self.output = zero_linear(hidden, width)
 
     def forward(self, pair: Tensor, mask: Tensor | None) -> Tensor:
-        image = clear_padding(self.norm(pair), mask).permute(0, 3, 1, 2)
+        pair = self.norm(pair)
+        if mask is not None:
+            pair = pair * both_present(mask)
+        image = pair.permute(0, 3, 1, 2)
         return self.output(self.convolution(image).permute(0, 2, 3, 1).relu())

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from e2efold.network.frames import Frames, turn_quaternion
+from e2efold.network.kernels import Linear
 from e2efold.network.layers import hide_padding, zero_linear
 
 ANGSTROMS_PER_UNIT = 10.0
@@ -52,11 +53,11 @@ class InvariantPointAttention(nn.Module):
         self.config = config
         width, heads = config.width, config.heads
         points = config.key_points + config.value_points
-        self.query = nn.Linear(width, heads * config.head_width)
-        self.key_value = nn.Linear(width, 2 * heads * config.head_width)
-        self.query_points = nn.Linear(width, 3 * heads * config.key_points)
-        self.key_value_points = nn.Linear(width, 3 * heads * points)
-        self.pair_bias = nn.Linear(pair_width, heads)
+        self.query = Linear(width, heads * config.head_width)
+        self.key_value = Linear(width, 2 * heads * config.head_width)
+        self.query_points = Linear(width, 3 * heads * config.key_points)
+        self.key_value_points = Linear(width, 3 * heads * points)
+        self.pair_bias = Linear(pair_width, heads)
         self.point_weights = nn.Parameter(torch.full((heads,), 0.5413))  # softplus: 1
         gathered = config.head_width + 4 * config.value_points + pair_width
         self.output = zero_linear(heads * gathered, width)
@@ -107,18 +108,18 @@ class AngleNetwork(nn.Module):
 
     def __init__(self, width: int, hidden: int) -> None:
         super().__init__()
-        self.from_last = nn.Linear(width, hidden)
-        self.from_first = nn.Linear(width, hidden)
+        self.from_last = Linear(width, hidden)
+        self.from_first = Linear(width, hidden)
         self.blocks = nn.ModuleList(
             nn.Sequential(
                 nn.ReLU(),
-                nn.Linear(hidden, hidden),
+                Linear(hidden, hidden),
                 nn.ReLU(),
                 zero_linear(hidden, hidden),
             )
             for _ in range(2)
         )
-        self.output = nn.Linear(hidden, 12)
+        self.output = Linear(hidden, 12)
 
     def forward(self, last: Tensor, first: Tensor) -> Tensor:
         hidden = self.from_last(last.relu()) + self.from_first(first.relu())
@@ -136,13 +137,13 @@ class StructureModule(nn.Module):
         self.rounds = config.rounds
         self.single_norm = nn.LayerNorm(width)
         self.pair_norm = nn.LayerNorm(pair_width)
-        self.start = nn.Linear(width, width)
+        self.start = Linear(width, width)
         self.attention = InvariantPointAttention(config, pair_width)
         self.attention_norm = nn.LayerNorm(width)
         self.transition = nn.Sequential(
-            nn.Linear(width, width),
+            Linear(width, width),
             nn.ReLU(),
-            nn.Linear(width, width),
+            Linear(width, width),
             nn.ReLU(),
             zero_linear(width, width),
         )

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from e2efold.network.kernels import Linear
 from e2efold.network.layers import (
     GatedAttention,
     OuterProductMean,
@@ -91,7 +92,7 @@ class E2Eformer(nn.Module):
         self.blocks = nn.ModuleList(
             E2EformerBlock(config) for _ in range(config.blocks)
         )
-        self.single = nn.Linear(config.row_width, single_width)
+        self.single = Linear(config.row_width, single_width)
 
     def forward(
         self, rows: Tensor, pair: Tensor, mask: Tensor | None = None
@@ -121,7 +122,7 @@ class Recycling(nn.Module):
         super().__init__()
         self.row_norm = nn.LayerNorm(config.row_width)
         self.pair_norm = nn.LayerNorm(config.pair_width)
-        self.distances = nn.Linear(40, config.pair_width)
+        self.distances = Linear(40, config.pair_width)
         edges = torch.cat([torch.linspace(2, 40, 40), torch.tensor([1e4])])
         self.register_buffer("squared_edges", edges.square(), persistent=False)
 

@@ -1,0 +1,109 @@
+"""Cheaper inference with the same result: faster products, and work done in slices."""
+
+from collections.abc import Callable
+from math import ceil
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+Activation = Literal["none", "relu", "sigmoid", "swish"]
+_ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
+    "none": lambda x: x,
+    "relu": functional.relu,
+    "sigmoid": torch.sigmoid,
+    "swish": functional.silu,
+}
+
+SLICE_VALUES = {"cpu": 1 << 20, "gpu": 1 << 28}
+"""The size of a slice's largest temporary. On a CPU, it stays in the cache."""
+
+_HAS_ONEDNN = (
+    torch.backends.mkl.is_available()  # an x86 build
+    and torch.backends.mkldnn.is_available()
+    and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+)
+_SMALLEST_ONEDNN_PRODUCT = 1 << 20
+"""In multiplications. Below it, setting oneDNN up costs more than it saves."""
+
+
+def _suits_onednn(x: Tensor, multiplications: int) -> bool:
+    return (
+        _HAS_ONEDNN
+        and x.is_cpu
+        and x.dtype == torch.float32
+        and not torch.is_grad_enabled()
+        and not torch.is_autocast_enabled("cpu")
+        and multiplications >= _SMALLEST_ONEDNN_PRODUCT
+    )
+
+
+def linear(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    activation: Activation = "none",
+) -> Tensor:
+    """A linear map and its activation.
+
+    On x86 processors oneDNN does both in one pass, and on AMD's it multiplies twice
+    as fast as PyTorch's default. It gives no gradients.
+    """
+    if _suits_onednn(x, x.numel() * len(weight)):
+        fused = torch.ops.mkldnn._linear_pointwise.default
+        return fused(x.contiguous(), weight.contiguous(), bias, activation, [], "")
+    return _ACTIVATIONS[activation](functional.linear(x, weight, bias))
+
+
+class Linear(nn.Linear):
+    """`nn.Linear` by way of `linear`."""
+
+    def forward(self, x: Tensor, activation: Activation = "none") -> Tensor:
+        return linear(x, self.weight, self.bias, activation)
+
+
+def row_products(left: Tensor, right: Tensor) -> Tensor:
+    """`left @ right.mT`, for two stacks of matrices with the same leading shape."""
+    multiplications = left.shape[-2:].numel() * right.shape[-2]
+    if not _suits_onednn(left, multiplications // 4):  # a loop has to pay for itself
+        return left @ right.mT
+    products = left.new_empty(*left.shape[:-1], right.shape[-2])
+    for index in np.ndindex(left.shape[:-2]):
+        products[index] = linear(left[index], right[index])
+    return products
+
+
+def channels_first(x: Tensor) -> Tensor:
+    """A copy with the last axis first. PyTorch transposes plain matrices fastest."""
+    return x.flatten(0, -2).T.contiguous().unflatten(1, x.shape[:-1])
+
+
+def channels_last(x: Tensor) -> Tensor:
+    """The inverse of `channels_first`."""
+    return x.flatten(1).contiguous().T.contiguous().unflatten(0, x.shape[1:])
+
+
+def in_slices(
+    function: Callable[..., Tensor], *inputs: Tensor, values: int, axis: int = 1
+) -> Tensor:
+    """`function(*inputs)`, for a function that treats each index of axis 1 alone.
+
+    `values` is the size that its largest temporary would have if done at once, and
+    `axis` is where the sliced axis ends up in its result. With gradients on, every
+    temporary is kept anyway, so nothing is sliced.
+    """
+    budget = SLICE_VALUES["cpu" if inputs[0].is_cpu else "gpu"]
+    length = inputs[0].shape[1]
+    if torch.is_grad_enabled() or values <= budget or length == 1:
+        return function(*inputs)
+    step = ceil(length / ceil(values / budget))
+    for start in range(0, length, step):
+        piece = function(*(x[:, start : start + step] for x in inputs))
+        if not start:
+            result = piece.new_empty(
+                *piece.shape[:axis], length, *piece.shape[axis + 1 :]
+            )
+        result.narrow(axis, start, piece.shape[axis]).copy_(piece)
+    return result

@@ -1,0 +1,99 @@
+"""The `rhofold` network behind the interface that the pipeline uses."""
+
+from dataclasses import replace
+from math import ceil
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+
+from e2efold.molecule.estimate import Estimate
+from e2efold.molecule.nucleotides import ATOM_MASK
+from e2efold.molecule.pairs import CAN_PAIR
+from e2efold.molecule.sequence import RnaSequence
+from e2efold.molecule.structure import Structure
+from e2efold.network.devices import inference
+from e2efold.network.heads import expected_value
+from e2efold.network.interface import Confidence, Evidence
+from e2efold.network.output import Output
+from e2efold.network.rhofold.features import MAX_ROWS, OTHER_TOKEN, tokenize
+from e2efold.network.rhofold.loading import from_release
+from e2efold.network.rhofold.network import RhoFoldNetwork
+from e2efold.network.rhofold.torch_file import read_tensors
+
+CYCLES = 10
+CONVERGED_PLDDT = 0.5
+"""A smaller change of the mean pLDDT (0-100) in one cycle counts as convergence."""
+HIDDEN_LETTERS = 0.05
+"""The share of an alignment's letters that a random sample does not see."""
+
+
+class RhoFoldModel:
+    """Implements `interface.Model`. It computes in float32 on every device."""
+
+    kind = "rhofold"
+    uses = frozenset({"alignment"})
+    validated_length = 256
+
+    def __init__(
+        self, network: RhoFoldNetwork, name: str, device: str | torch.device
+    ) -> None:
+        self.name, self.device = name, str(device)
+        self.network = network.to(device).eval()
+
+    @classmethod
+    def from_file(cls, path: Path, name: str, device: str | torch.device) -> Self:
+        """Load a checkpoint in the authors' format. No code in it is run."""
+        return cls(from_release(read_tensors(path), str(path)), name, device)
+
+    def estimate(
+        self,
+        evidence: Evidence,
+        *,
+        recycles: int | None = None,
+        seed: int | None = None,
+        converge: bool = False,
+    ) -> Estimate:
+        """With `converge`, cycles stop once the pLDDT settles, as in the paper."""
+        sequence = evidence.sequence
+        tokens = tokenize(evidence.alignment[:MAX_ROWS] or [sequence.letters])
+        if seed is not None:
+            tokens = _perturb(tokens, np.random.default_rng(seed))
+        arrays = {"codes": sequence.codes, "tokens": tokens}
+        cycles = CYCLES if recycles is None else max(recycles, 1)
+        with inference(self.device, len(sequence)):
+            batch = {
+                k: torch.tensor(v[None], device=self.device) for k, v in arrays.items()
+            }
+            output = self.network(batch, cycles, CONVERGED_PLDDT if converge else None)
+            return _as_estimate(sequence, output)
+
+    def mean_plddt(self, letters: str) -> float:
+        """The confidence, from 0 to 100, in one sequence on its own."""
+        estimate = self.estimate(Evidence(RnaSequence((letters,))))
+        return float(estimate.structure.b_factors.mean())
+
+    def assess(self, estimate: Estimate, structure: Structure) -> Confidence:
+        """Refinement stays close to the network's atoms, so their pLDDT holds."""
+        return Confidence(estimate.structure.b_factors)
+
+
+def _perturb(tokens: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Keep a random half of the homologs, and hide a few letters of every row."""
+    homologs = 1 + random.permutation(len(tokens) - 1)[: len(tokens) // 2]
+    tokens = tokens[[0, *homologs]]
+    length = tokens.shape[1]
+    for row in tokens:
+        row[random.permutation(length)[: ceil(HIDDEN_LETTERS * length)]] = OTHER_TOKEN
+    return tokens
+
+
+def _as_estimate(sequence: RnaSequence, output: Output) -> Estimate:
+    codes = sequence.codes
+    atoms = output.atoms[0].cpu().double().numpy()
+    atoms[~ATOM_MASK[codes]] = np.nan
+    plddt = expected_value(output.plddt[0], 100).cpu().double().numpy()
+    pairs = output.pairs[0].sigmoid().cpu().numpy() * CAN_PAIR[codes[:, None], codes]
+    structure = Structure.from_coordinates(sequence, atoms)
+    return Estimate(replace(structure, b_factors=plddt), (pairs + pairs.T) / 2)
