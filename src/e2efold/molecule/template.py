@@ -1,4 +1,4 @@
-"""A known structure, aligned to the RNA that is being predicted."""
+"""Known structures, on their own and aligned to the RNA that is being predicted."""
 
 from dataclasses import dataclass
 
@@ -8,15 +8,26 @@ from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.structure import Structure
 
 GAP = -1
+MAX_TEMPLATES = 3
+"""How many the network sees at once."""
 
 
 @dataclass(frozen=True, eq=False)
-class Template:
-    """A structure and its base pairs, with the residue that each query base matches."""
+class KnownStructure:
+    """One chain, or several that pair with each other."""
 
     name: str
     structure: Structure
     pairs: BasePairs
+
+    def __len__(self) -> int:
+        return len(self.structure)
+
+
+@dataclass(frozen=True, eq=False)
+class Template(KnownStructure):
+    """A known structure, with the residue of it that each query base matches."""
+
     matched: np.ndarray
     """For each query residue an index into `structure`, or `GAP`. Shape (L,)."""
     identity: float

@@ -8,7 +8,8 @@ from e2efold.molecule.estimate import DISTOGRAM_ATOMS
 from e2efold.molecule.nucleotides import C1, CHI_CARBON, GLYCOSIDIC_N
 from e2efold.molecule.pairs import CAN_PAIR
 from e2efold.molecule.sequence import BASES
-from e2efold.network.features import MAX_TEMPLATES, TEMPLATE_ATOMS, Batch
+from e2efold.molecule.template import MAX_TEMPLATES
+from e2efold.network.features import TEMPLATE_ATOMS, Batch
 from e2efold.network.frames import Frames
 from e2efold.network.heads import perceptron
 
@@ -42,7 +43,8 @@ class SequenceEmbedding(nn.Module):
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         same_chain = batch["chains"][:, None] == batch["chains"][..., None]
-        offset = batch["positions"][:, None] - batch["positions"][..., None]
+        positions = torch.arange(same_chain.shape[-1], device=same_chain.device)
+        offset = (positions - positions[:, None]).expand_as(same_chain)
         rows = self.window(self._windows(batch, same_chain, offset))
 
         codes, steps = batch["codes"], batch["steps"].long()
@@ -103,9 +105,8 @@ class TemplateEmbedding(nn.Module):
         values, logits = [], []
         for rank in range(MAX_TEMPLATES):
             present = batch["template_mask"][:, :, rank]
-            partners = batch["template_partners"][:, :, rank, None]
-            paired = (partners == batch["positions"][:, None]) & batch["mask"][:, None]
-            paired = paired & present[..., None]
+            partners = batch["template_partners"][:, :, rank]
+            paired = one_hot(partners, partners.shape[1]) & present[..., None]
             geometry = self._geometry(batch["template_atoms"][:, :, rank], paired)
             left, right = self.trust(self._agreement(batch, rank, paired)).chunk(2, -1)
             hidden = self.geometry(geometry) + left[:, :, None] + right[:, None]

@@ -12,13 +12,12 @@ from torch import Tensor
 from e2efold.molecule.estimate import DISTOGRAM_ATOMS
 from e2efold.molecule.nucleotides import C1, CHI_CARBON
 from e2efold.molecule.pairs import UNPAIRED
-from e2efold.molecule.template import GAP, Template
+from e2efold.molecule.template import GAP, MAX_TEMPLATES, Template
 from e2efold.network.interface import Evidence
 
 Arrays: TypeAlias = dict[str, np.ndarray]
 Batch: TypeAlias = dict[str, Tensor]
 
-MAX_TEMPLATES = 3
 TEMPLATE_ATOMS = (*DISTOGRAM_ATOMS, C1, CHI_CARBON)
 FARTHEST_STEPS = 127
 
@@ -36,7 +35,6 @@ def compact_features(evidence: Evidence) -> Arrays:
         "mask": np.ones(length, dtype=bool),
         "codes": sequence.codes,
         "chains": sequence.chain_index,
-        "positions": np.arange(length),
         "pairs_given": np.full(length, evidence.pairs_given),
         "pair_probabilities": probabilities.astype(np.float16),
         "steps": _steps_between(sequence.linked, probabilities > 0.4),
@@ -75,14 +73,6 @@ def _template_features(templates: Sequence[Template], length: int) -> Arrays:
         "template_mask": present,
         "template_codes": codes,
         "template_partners": partners,
-    }
-
-
-def crop(arrays: Arrays, residues: np.ndarray) -> Arrays:
-    """Keep some residues. Arrays of partners still count as `positions` does."""
-    return {
-        name: array[np.ix_(residues, residues) if name in PAIR_ARRAYS else residues]
-        for name, array in arrays.items()
     }
 
 

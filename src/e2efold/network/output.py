@@ -1,9 +1,16 @@
 """What either network gives for a batch: the input of the losses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 from torch import Tensor
 
+from e2efold.molecule.estimate import Estimate
+from e2efold.molecule.nucleotides import ATOM_MASK
+from e2efold.molecule.pairs import CAN_PAIR
+from e2efold.molecule.sequence import RnaSequence
+from e2efold.molecule.structure import Structure
+from e2efold.network.heads import expected_value
 from e2efold.network.structure_module import Backbone
 
 ALIGNED_ERROR_BINS = 32
@@ -30,3 +37,14 @@ class Output:
     """Shape (B, L, L, 32)."""
     tokens: Tensor | None = None
     """For each letter of the alignment, shape (B, K, L, tokens)."""
+
+    def estimate(self, sequence: RnaSequence, index: int = 0) -> Estimate:
+        """The atoms, pLDDT and pairs of one RNA of the batch."""
+        codes, own = sequence.codes, slice(len(sequence))
+        atoms = self.atoms[index, own].cpu().double().numpy()
+        atoms[~ATOM_MASK[codes]] = np.nan
+        plddt = expected_value(self.plddt[index, own], 100).cpu().double().numpy()
+        pairs = self.pairs[index, own, own].float().sigmoid().cpu().numpy()
+        pairs *= CAN_PAIR[codes[:, None], codes] & ~np.eye(len(codes), dtype=bool)
+        structure = Structure.from_coordinates(sequence, atoms)
+        return Estimate(replace(structure, b_factors=plddt), (pairs + pairs.T) / 2)

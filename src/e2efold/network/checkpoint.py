@@ -1,0 +1,54 @@
+"""Our own checkpoints: a network's kind, sizes, weights and calibration in one file."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TypeAlias
+
+import torch
+
+from e2efold.errors import InputError
+from e2efold.formats.arrays import ArrayFormat
+from e2efold.network.compact import CompactConfig, CompactNetwork
+from e2efold.network.confidence import Calibration
+from e2efold.network.rhofold.network import RhoFoldConfig, RhoFoldNetwork
+
+CHECKPOINT_FORMAT = ArrayFormat("checkpoint", version=1)
+
+Network: TypeAlias = CompactNetwork | RhoFoldNetwork
+NetworkConfig: TypeAlias = CompactConfig | RhoFoldConfig
+
+
+def new_network(config: NetworkConfig) -> Network:
+    """An untrained network."""
+    if isinstance(config, CompactConfig):
+        return CompactNetwork(config)
+    return RhoFoldNetwork(config)
+
+
+def write_checkpoint(
+    network: Network, path: str | Path, calibration: Calibration | None = None
+) -> None:
+    """The compact network is stored in half precision, which costs it no accuracy."""
+    compact = isinstance(network, CompactNetwork)
+    precision = torch.float16 if compact else torch.float32
+    weights = {
+        k: v.to("cpu", precision).numpy() for k, v in network.state_dict().items()
+    }
+    header = {
+        "kind": "compact" if compact else "rhofold",
+        "config": asdict(network.config),
+        "calibration": asdict(calibration or Calibration()),
+    }
+    CHECKPOINT_FORMAT.write(path, weights, header)
+
+
+def read_checkpoint(path: str | Path) -> tuple[Network, Calibration]:
+    """The network, on the CPU."""
+    weights, header = CHECKPOINT_FORMAT.read(path)
+    try:
+        kind = {"compact": CompactConfig, "rhofold": RhoFoldConfig}[header["kind"]]
+        network = new_network(kind(**header["config"]))
+        network.load_state_dict({k: torch.from_numpy(v) for k, v in weights.items()})
+        return network, Calibration(**header["calibration"])
+    except (KeyError, TypeError, RuntimeError) as error:
+        raise InputError(f"The weights in {path} do not fit its header.") from error

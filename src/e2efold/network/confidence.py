@@ -1,0 +1,82 @@
+"""pLDDT and aligned error for the refined model, rather than for the network's own.
+
+The distograms say how likely each true distance is, so they give the expected lDDT of
+any structure. That and the network's heads are combined by a fitted `Calibration`.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import expit, logit
+
+from e2efold.molecule.estimate import DISTANCE_CENTRES, DISTOGRAM_ATOMS, Estimate
+from e2efold.molecule.nucleotides import GLYCOSIDIC_N
+from e2efold.molecule.structure import Structure
+from e2efold.network.interface import Confidence
+from e2efold.network.output import LARGEST_ALIGNED_ERROR
+from e2efold.scoring.metrics import LDDT_RADIUS, LDDT_TOLERANCES
+
+BIN_WIDTH = np.log(DISTANCE_CENTRES[1] / DISTANCE_CENTRES[0])
+NEAR_BINS = int(np.searchsorted(DISTANCE_CENTRES, LDDT_RADIUS)) + 1
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Weights of `plddt_evidence` and `error_evidence`, fitted on held-out RNAs."""
+
+    plddt: tuple[float, ...] = (0.0, 1.0, 0.0, 0.0, 0.0)
+    aligned_error: tuple[float, ...] = (1.0, 0.0)
+
+    def confidence(self, estimate: Estimate, structure: Structure) -> Confidence:
+        plddt = 100 * expit(plddt_evidence(estimate, structure) @ self.plddt)
+        errors = error_evidence(estimate, structure) @ self.aligned_error
+        np.fill_diagonal(errors, 0)
+        return Confidence(plddt, errors.clip(0, LARGEST_ALIGNED_ERROR))
+
+
+def plddt_evidence(estimate: Estimate, structure: Structure) -> np.ndarray:
+    """One, then logits: expected lDDT, the head's pLDDT, and their means. (L, 5)."""
+    shares = [expected_lddt(estimate, structure), estimate.structure.b_factors / 100]
+    logits = logit(np.column_stack(shares).clip(0.02, 0.98))
+    means = np.broadcast_to(logits.mean(axis=0), logits.shape)
+    return np.column_stack([np.ones(len(logits)), logits, means])
+
+
+def error_evidence(estimate: Estimate, structure: Structure) -> np.ndarray:
+    """The head's aligned error, and the expected error of each distance. (L, L, 2)."""
+    assert estimate.restraints is not None and estimate.aligned_error is not None
+    points = structure.coordinates[:, GLYCOSIDIC_N]
+    built = cdist(points, points).clip(max=DISTANCE_CENTRES[-1]).astype(np.float32)
+    log_p = estimate.restraints.distances[DISTOGRAM_ATOMS.index(GLYCOSIDIC_N)]
+    misses = np.abs(built[..., None] - DISTANCE_CENTRES.astype(np.float32))
+    expected = np.einsum("ijb,ijb->ij", np.exp(log_p), misses)
+    return np.stack([estimate.aligned_error, expected], axis=-1)
+
+
+def expected_lddt(estimate: Estimate, structure: Structure) -> np.ndarray:
+    """Each residue's lDDT, if the true distances are as the distograms say. (L,)."""
+    assert estimate.restraints is not None
+    length = len(structure)
+    kept, counted = np.zeros(length), np.zeros(length)
+    for slot, log_p in zip(DISTOGRAM_ATOMS, estimate.restraints.distances, strict=True):
+        near = np.exp(log_p[..., :NEAR_BINS])
+        i, j = np.nonzero((near.sum(axis=-1) > 0.01) & ~np.eye(length, dtype=bool))
+        cumulative = np.pad(near[i, j].cumsum(axis=-1), [(0, 0), (1, 0)])
+        points = structure.coordinates[:, slot]
+        built = np.linalg.norm(points[i] - points[j], axis=-1)[:, None]
+        upper = _chance_below(cumulative, built + LDDT_TOLERANCES)
+        lower = _chance_below(cumulative, built - LDDT_TOLERANCES)
+        within = _chance_below(cumulative, np.full_like(built, LDDT_RADIUS))
+        kept += np.bincount(i, (upper - lower).mean(axis=1), length)
+        counted += np.bincount(i, within[:, 0], length)
+    return kept / counted.clip(min=1e-6)
+
+
+def _chance_below(cumulative: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    """That the true distance is under both `distances` (n, k) and the lDDT radius."""
+    lowest = DISTANCE_CENTRES[0] * np.exp(-BIN_WIDTH / 2)
+    place = np.log(distances.clip(lowest, LDDT_RADIUS) / lowest) / BIN_WIDTH
+    edge = place.astype(int)
+    below, above = (np.take_along_axis(cumulative, edge + k, axis=1) for k in (0, 1))
+    return below + (above - below) * (place - edge)
