@@ -17,6 +17,12 @@ from e2efold.errors import E2EFoldError
 
 COMMANDS: tuple[str, ...] = (
     # one a line, in the order of --help
+    "refine",
+    "fit",
+    "msa",
+    "templates",
+    "weights",
+    "train",
 )
 
 

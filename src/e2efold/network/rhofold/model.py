@@ -1,26 +1,16 @@
 """The `rhofold` network behind the interface that the pipeline uses."""
 
-from dataclasses import replace
 from math import ceil
-from pathlib import Path
-from typing import Self
 
 import numpy as np
 import torch
 
 from e2efold.molecule.estimate import Estimate
-from e2efold.molecule.nucleotides import ATOM_MASK
-from e2efold.molecule.pairs import CAN_PAIR
-from e2efold.molecule.sequence import RnaSequence
 from e2efold.molecule.structure import Structure
 from e2efold.network.devices import inference
-from e2efold.network.heads import expected_value
 from e2efold.network.interface import Confidence, Evidence
-from e2efold.network.output import Output
 from e2efold.network.rhofold.features import MAX_ROWS, OTHER_TOKEN, tokenize
-from e2efold.network.rhofold.loading import from_release
 from e2efold.network.rhofold.network import RhoFoldNetwork
-from e2efold.network.rhofold.torch_file import read_tensors
 
 CYCLES = 10
 CONVERGED_PLDDT = 0.5
@@ -33,7 +23,7 @@ class RhoFoldModel:
     """Implements `interface.Model`. It computes in float32 on every device."""
 
     kind = "rhofold"
-    uses = frozenset({"alignment"})
+    uses = frozenset({"alignment", "convergence"})
     validated_length = 256
 
     def __init__(
@@ -41,11 +31,6 @@ class RhoFoldModel:
     ) -> None:
         self.name, self.device = name, str(device)
         self.network = network.to(device).eval()
-
-    @classmethod
-    def from_file(cls, path: Path, name: str, device: str | torch.device) -> Self:
-        """Load a checkpoint in the authors' format. No code in it is run."""
-        return cls(from_release(read_tensors(path), str(path)), name, device)
 
     def estimate(
         self,
@@ -67,12 +52,7 @@ class RhoFoldModel:
                 k: torch.tensor(v[None], device=self.device) for k, v in arrays.items()
             }
             output = self.network(batch, cycles, CONVERGED_PLDDT if converge else None)
-            return _as_estimate(sequence, output)
-
-    def mean_plddt(self, letters: str) -> float:
-        """The confidence, from 0 to 100, in one sequence on its own."""
-        estimate = self.estimate(Evidence(RnaSequence((letters,))))
-        return float(estimate.structure.b_factors.mean())
+            return output.estimate(sequence)
 
     def assess(self, estimate: Estimate, structure: Structure) -> Confidence:
         """Refinement stays close to the network's atoms, so their pLDDT holds."""
@@ -87,13 +67,3 @@ def _perturb(tokens: np.ndarray, random: np.random.Generator) -> np.ndarray:
     for row in tokens:
         row[random.permutation(length)[: ceil(HIDDEN_LETTERS * length)]] = OTHER_TOKEN
     return tokens
-
-
-def _as_estimate(sequence: RnaSequence, output: Output) -> Estimate:
-    codes = sequence.codes
-    atoms = output.atoms[0].cpu().double().numpy()
-    atoms[~ATOM_MASK[codes]] = np.nan
-    plddt = expected_value(output.plddt[0], 100).cpu().double().numpy()
-    pairs = output.pairs[0].sigmoid().cpu().numpy() * CAN_PAIR[codes[:, None], codes]
-    structure = Structure.from_coordinates(sequence, atoms)
-    return Estimate(replace(structure, b_factors=plddt), (pairs + pairs.T) / 2)

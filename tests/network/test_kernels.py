@@ -1,0 +1,62 @@
+"""Inference takes shortcuts that training does not. Both must give one result."""
+
+import pytest
+import torch
+
+from e2efold.errors import E2EFoldError
+from e2efold.network import kernels
+from e2efold.network.devices import inference
+from e2efold.network.trunk import E2EformerBlock, TrunkConfig
+
+NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=NO_GPU)]
+EVERY_LAYER = TrunkConfig(
+    blocks=1,
+    row_width=32,
+    pair_width=16,
+    row_heads=2,
+    column_heads=2,
+    outer_product_width=4,
+    triangle_width=8,
+    triangle_heads=2,
+    convolution_width=8,
+    expansion=2,
+    normalize_rows=True,
+)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("depth", [1, 5])
+@pytest.mark.parametrize("budget", [1, 5000])
+def test_a_sliced_batch_equals_its_rnas_alone(monkeypatch, device, depth, budget):
+    torch.manual_seed(0)
+    block = E2EformerBlock(EVERY_LAYER).to(device)
+    for parameter in block.parameters():  # many layers start at zero
+        parameter.data += 0.1 * torch.randn_like(parameter)
+    rows = torch.randn(2, depth, 11, 32, device=device)
+    pair = torch.randn(2, 11, 11, 16, device=device)
+    mask = torch.arange(11, device=device) < torch.tensor([[11], [7]], device=device)
+
+    monkeypatch.setattr(kernels, "SLICE_VALUES", {"cpu": budget, "gpu": budget})
+    monkeypatch.setattr(kernels, "_SMALLEST_ONEDNN_PRODUCT", 0)
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    with torch.inference_mode():
+        new_rows, new_pair = block(rows, pair, mask)
+    for index, n in enumerate([11, 7]):
+        expected = block(rows[None, index, :, :n], pair[None, index, :n, :n])
+        found = new_rows[None, index, :, :n], new_pair[None, index, :n, :n]
+        torch.testing.assert_close(found, expected, rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_lack_of_memory_is_explained(device):
+    with (
+        pytest.raises(E2EFoldError, match="memory for 1,024 nt"),
+        inference(device, 1024),
+    ):
+        torch.empty(2**58, device=device)
+
+
+def test_other_failures_are_not_blamed_on_memory():
+    with pytest.raises(RuntimeError, match="size"), inference("cpu", 10):
+        torch.zeros(2) + torch.zeros(3)
