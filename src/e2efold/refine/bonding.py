@@ -4,6 +4,7 @@ import numpy as np
 
 from e2efold.molecule.chemistry import ELEMENTS, LINK_ANGLE, PREVIOUS_O3
 from e2efold.molecule.nucleotides import (
+    C1,
     C2,
     C3,
     C4,
@@ -11,6 +12,7 @@ from e2efold.molecule.nucleotides import (
     CHI_CARBON,
     O2,
     O3,
+    O4,
     O5,
     OP1,
     OP2,
@@ -26,20 +28,19 @@ CONTACT_RADII = {"C": 1.65, "N": 1.42, "O": 1.35, "P": 1.8}
 """In Å. Those of N and O leave room for hydrogen bonds."""
 
 
-def _apart_by_chemistry() -> np.ndarray:
-    """Which sites need no repulsion, by residue offset (0, 1 or more) and site."""
-    exempt = np.zeros((3, SITES, SITES), bool)
-    exempt[0] = True
-    base = range(CHI_CARBON, SLOTS)
-    exempt[0][np.ix_([P, OP1, OP2, O5, C5, O2], base)] = False
-    before, after = np.full((2, SITES), 3)  # bonds away from the link O3'-P
-    before[[O3, C3, RING_CENTRES[0], C2, C4]] = 0, 1, 1, 2, 2
-    after[[P, OP1, OP2, O5, C5]] = 0, 1, 1, 1, 2
-    exempt[1] = before[:, None] + after <= 2
-    return exempt
+def _reaches() -> np.ndarray:
+    """How much of their radii two sites keep, by residue offset (0, 1, more)."""
+    reach = np.ones((3, SITES, SITES))
+    reach[0] = 0
+    reach[0][np.ix_([P, OP1, OP2, O5, C5, O2], range(CHI_CARBON, SLOTS))] = 1
+    before, after = np.full((2, SITES), 4)  # bonds away from the link O3'-P
+    before[[O3, C3, RING_CENTRES[0], C2, C4, C5, O4, C1, O2]] = 0, 1, 0, 2, 2, *[3] * 4
+    after[[P, OP1, OP2, O5, C5, C4]] = 0, 1, 1, 1, 2, 3
+    reach[1] = np.interp(before[:, None] + 1 + after, [3, 4, 5], [0, 0.88, 1])
+    return reach
 
 
-_EXEMPT = _apart_by_chemistry()
+_REACH = _reaches()
 
 
 def repulsion(codes: np.ndarray, links: np.ndarray, *, coarse: bool) -> Repulsion:
@@ -57,15 +58,15 @@ def repulsion(codes: np.ndarray, links: np.ndarray, *, coarse: bool) -> Repulsio
     radii[codes % 2 == 1, RING_CENTRES[2]] = 0  # C and U have one ring
     unlinked = np.append(~links, True)
 
-    def may_touch(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    def reach(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         (i, first), (j, second) = np.divmod(a, SITES), np.divmod(b, SITES)
         offset = np.minimum((j - i) * (1 + unlinked[i]), 2)
-        return _EXEMPT[offset, first, second]
+        return _REACH[offset, first, second]
 
-    return Repulsion(radii.ravel(), may_touch, skin=3.0 if coarse else 1.2)
+    return Repulsion(radii.ravel(), reach, skin=3.0 if coarse else 1.2)
 
 
-def closure(shapes: np.ndarray, links: np.ndarray) -> Springs:
+def closure(shapes: np.ndarray, links: np.ndarray, stiffness: np.ndarray) -> Springs:
     """Bring each O3' to the next phosphate, at the ideal distance and angles."""
     bond = np.linalg.norm(shapes[0, P] - shapes[0, PREVIOUS_O3])
     arm = np.linalg.norm(shapes[0, O3] - shapes[0, C3])
@@ -74,8 +75,8 @@ def closure(shapes: np.ndarray, links: np.ndarray) -> Springs:
     sites[:, 1] += SITES
     pairs = SITES * np.flatnonzero(links)[:, None, None] + sites
     vectors = Vectors(pairs.reshape(-1, 2), len(shapes) * SITES)
-    lengths, stiffness = np.tile([[0, bond, span], [0.6, 2, 3]], len(pairs))
-    return Springs(vectors, lengths, stiffness)
+    by_spring = np.maximum(stiffness[1:], stiffness[:-1])[links, None] * [0.6, 2, 3]
+    return Springs(vectors, np.tile([0, bond, span], len(pairs)), by_spring)
 
 
 def pairing(pairs: BasePairs, stiffness: np.ndarray) -> Springs:

@@ -47,7 +47,7 @@ def build(estimate: Estimate, *, seed: int = 0, minimize: bool = True) -> Struct
         built = repair(numbered, seed=seed, minimize=minimize)
     else:
         goal = goal_of(estimate, random)
-        start = _posed(goal, goal.torsions, rough.coordinates)
+        start = posed(goal, goal.torsions, rough.coordinates)
         built = settle(numbered, goal, start, FOLDING, random, minimize)
     return replace(rough, coordinates=built.coordinates)
 
@@ -61,19 +61,23 @@ def repair(structure: Structure, *, seed: int = 0, minimize: bool = True) -> Str
                 *residue
             )
         )
-    torsions = structure.torsions()
-    goal = Goal(
+    goal = goal_near(structure)
+    start = posed(goal, structure.torsions(), structure.coordinates)
+    return settle(
+        structure, goal, start, REPAIRING, np.random.default_rng(seed), minimize
+    )
+
+
+def goal_near(structure: Structure) -> Goal:
+    """Stay at a structure's atoms, and lean to A-form where they leave a choice."""
+    return Goal(
         structure.sequence.codes,
         intended_links(structure),
         _fitted_puckers(structure),
         np.tile(A_FORM, (len(structure), 1)),
-        np.full(torsions.shape, 0.5),
+        np.full((len(structure), len(A_FORM)), 0.5),
         find_base_pairs(structure),
         structure.coordinates,
-    )
-    start = _posed(goal, torsions, structure.coordinates)
-    return settle(
-        structure, goal, start, REPAIRING, np.random.default_rng(seed), minimize
     )
 
 
@@ -115,7 +119,7 @@ def settle(
         faults = chemistry_faults(structure)
         if minimize and not faults:
             structure, faults = _minimized(structure, goal.links)
-        LOG.append(summarize_faults(faults))
+        LOG.append(summarize_faults(faults) + str([f.atoms for f in faults[:2]] or ""))
         if not faults:
             return structure
         troubled = np.zeros(len(like), bool)
@@ -145,7 +149,8 @@ def _minimized(
 LOG: list = []
 
 
-def _posed(goal: Goal, torsions: np.ndarray, atoms: np.ndarray) -> np.ndarray:
+def posed(goal: Goal, torsions: np.ndarray, atoms: np.ndarray) -> np.ndarray:
+    """Ideal residues with these torsions (L, 7), laid on atoms (L, SLOTS, 3)."""
     shapes = residue_shapes(goal.codes, goal.puckers, goal.pairs)
     return lay_on(IdealChain.bent(shapes, torsions).sites(), atoms)
 

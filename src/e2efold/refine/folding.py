@@ -27,7 +27,7 @@ class Stage(NamedTuple):
     torsions: float = 1
     spheres: float = 0
     atoms: float = 0
-    density: float = 1
+    density: float = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,9 @@ def fold(
     """
     terms = _terms(goal, sites, trust)
     for stage in stages:
-        weights = stage._asdict()
+        weights = stage._replace(
+            density=stage.density * len(trust) * trust.min() ** 0.5
+        )._asdict()
         active = [
             (weights[name], term) for name, term in terms.items() if weights[name]
         ]
@@ -70,7 +72,7 @@ def fold(
 def _terms(goal: Goal, sites: np.ndarray, trust: np.ndarray) -> dict[str, Term]:
     strengths = goal.torsion_strengths * trust[:, None]
     terms: dict[str, Term] = {
-        "closure": closure(sites, goal.links),
+        "closure": closure(sites, goal.links, np.minimum(trust**-0.5, 4)),
         "pairs": pairing(goal.pairs, trust),
         "torsions": torsion_wells(goal.links, goal.torsions, strengths),
         "spheres": repulsion(goal.codes, goal.links, coarse=True),

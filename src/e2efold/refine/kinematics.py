@@ -60,7 +60,7 @@ _CARRIER = np.full(SITES, 2)
 _CARRIER[[*range(CHI_CARBON, SLOTS), *RING_CENTRES[1:], *PARTNER_SITES]] = 3
 _CARRIER[[O5, P, OP1, OP2, PREVIOUS_O3]] = 4, 5, 6, 6, 6
 _MOVES = np.stack(
-    [_CARRIER >= 2] * 3 + [_CARRIER == 3] + [_CARRIER >= k for k in (4, 5, 6)], axis=1
+    [_CARRIER >= 2] * 3 + [_CARRIER == 3] + [k <= _CARRIER for k in (4, 5, 6)], axis=1
 ).astype(np.float32)
 
 VARIABLES = 3 + len(_PARENTS)
@@ -84,10 +84,15 @@ def residue_shapes(
     return shapes - shapes[:, [C1]]
 
 
-def lay_on(sites: np.ndarray, atoms: np.ndarray) -> np.ndarray:
-    """Move each residue (L, SITES, 3) rigidly onto atoms (L, SLOTS, 3), some NaN."""
-    absent = np.isnan(sites[:, :SLOTS] + atoms)
-    mobile, fixed = np.where(absent, np.nan, [sites[:, :SLOTS], atoms])
+def lay_on(
+    sites: np.ndarray, places: np.ndarray, handles: np.ndarray | None = None
+) -> np.ndarray:
+    """Move each residue (L, n, 3) rigidly, so that its handles come nearest to places.
+
+    Both are (L, m, 3), and may hold NaN. By default the handles are the atoms.
+    """
+    handles = sites[:, :SLOTS] if handles is None else handles
+    mobile, fixed = np.where(np.isnan(handles + places), np.nan, [handles, places])
     start, end = np.nanmean([mobile, fixed], axis=2, keepdims=True)
     mobile, fixed = np.nan_to_num(mobile - start), np.nan_to_num(fixed - end)
     rotations = best_rotation(fixed.swapaxes(1, 2) @ mobile)

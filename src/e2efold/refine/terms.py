@@ -148,11 +148,11 @@ class Repulsion(PairTerm):
     def __init__(
         self,
         radii: np.ndarray,
-        may_touch: Callable[[np.ndarray, np.ndarray], np.ndarray],
+        reach: Callable[[np.ndarray, np.ndarray], np.ndarray],
         skin: float,
     ) -> None:
-        """Points (N,) of radius 0 take no part, nor do pairs that `may_touch`."""
-        self._radii, self._may_touch, self._skin = radii, may_touch, skin
+        """Radii are (N,), 0 for no sphere. `reach` scales them for each pair a < b."""
+        self._radii, self._reach, self._skin = radii, reach, skin
         self._spheres = np.flatnonzero(radii)
         self._listed_at = np.zeros(0)
 
@@ -186,10 +186,10 @@ class Repulsion(PairTerm):
         )
         pairs, starts = self._spheres[near // batch], near[:, 0] % batch
         a, b = pairs.T
-        contact = self._radii[a] + self._radii[b]
+        contact = (self._radii[a] + self._radii[b]) * self._reach(a, b)
         between = flat.take(near[:, 0], axis=0) - flat.take(near[:, 1], axis=0)
         kept = np.einsum("ni,ni->n", between, between) < (contact + self._skin) ** 2
-        kept &= ~self._may_touch(a, b)
+        kept &= contact > 0
         self._starts, self._contact = starts[kept], column(contact[kept])
         indices = pairs[kept] * batch + self._starts[:, None]
         self.vectors = Vectors(indices, len(self._radii) * batch)

@@ -1,0 +1,166 @@
+"""A fold as an elastic network of three beads a residue, light enough to search with.
+
+Conformations are arrays (B, L, 3, 3): start, residue, bead (phosphate, sugar, base), axis.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from e2efold.molecule.chemistry import intended_links
+from e2efold.molecule.estimate import DISTANCE_CENTRES, Restraints
+from e2efold.molecule.geometry import dihedral
+from e2efold.molecule.pairs import BasePairs
+from e2efold.molecule.structure import Structure
+from e2efold.refine.density import (
+    ELECTRONS,
+    GROUP_VARIANCE,
+    GROUPS,
+    RESIDUE_VARIANCE,
+    Field,
+    Misfit,
+)
+from e2efold.refine.descent import descend
+from e2efold.refine.terms import Springs, Torsions, Vectors, total
+from e2efold.refine.volume import Volume
+from e2efold.scoring.base_pairs import find_base_pairs
+
+PHOSPHATE, SUGAR, BASE = range(3)
+T = dict(
+    W=60.0,
+    K=6,
+    k=1.0,
+    give=1.0,
+    pw=2.0,
+    tors=2.0,
+    chain=1.0,
+    eps=0.02,
+    lump=2.0,
+    stem=1.0,
+    step=4.0,
+)
+
+
+def beads_of(codes: np.ndarray, atoms: np.ndarray) -> np.ndarray:
+    """The centres (L, 3, 3) of the groups of complete residues (L, SLOTS, 3)."""
+    masses = ELECTRONS[codes][:, None] * GROUPS
+    return masses @ np.nan_to_num(atoms) / masses.sum(-1, keepdims=True)
+
+
+def as_points(conformations: np.ndarray) -> np.ndarray:
+    """To the layout of `refine.terms`."""
+    flat = conformations.reshape(len(conformations), -1, 3)
+    return flat.T.astype(np.float32, order="C")
+
+
+class Landscape:
+    """A map as beads of one sequence feel it, at any blur."""
+
+    def __init__(self, volume: Volume, codes: np.ndarray) -> None:
+        self.volume = volume
+        self._masses = (ELECTRONS[codes] @ GROUPS.T).ravel()
+        self.misfit = cache(self._misfit)
+
+    def _misfit(self, blur: float) -> Misfit:
+        """With the map and the model both blurred by `blur` Å."""
+        atom = self.volume.width**2 + blur**2
+        field = Field(self.volume, (atom + blur**2 + GROUP_VARIANCE) ** 0.5)
+        beads = np.arange(len(self._masses))
+        if atom > T["lump"] * RESIDUE_VARIANCE:
+            return Misfit(field, self._masses, beads // 3, atom + RESIDUE_VARIANCE)
+        return Misfit(field, self._masses, beads, atom + GROUP_VARIANCE)
+
+
+class Network:
+    """Springs that are stiff where a fold is certain, and slack where it is not."""
+
+    def __init__(self, fold: Structure, restraints: Restraints | None) -> None:
+        self.rest = beads_of(fold.sequence.codes, fold.coordinates)
+        self.pairs = find_base_pairs(fold)
+        links = np.flatnonzero(intended_links(fold))
+        spreads = _spreads(self.rest, self.pairs, restraints)
+        ends, stiffness, give = _springs(spreads, links, self.pairs)
+        flat = self.rest.reshape(-1, 3)
+        lengths = np.linalg.norm(np.subtract(*flat[ends.T]), axis=-1)
+        self._terms = [
+            (1.0, Springs(Vectors(ends, len(flat)), lengths, stiffness, give)),
+            (T["tors"], _handedness(flat, self.pairs)),
+        ]
+        coupling = np.zeros((len(flat), len(flat)))
+        np.add.at(coupling, tuple(ends.T), stiffness / 3)
+        coupling += coupling.T
+        hessian = np.diag(coupling.sum(1) + T["eps"]) - coupling
+        self._compliance = np.linalg.inv(hessian).astype(np.float32)
+
+    def relax(
+        self, conformations: np.ndarray, misfit: Misfit, steps: int, weight: float = 1.0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Let conformations sink into the map. Returns them and their energies."""
+        terms = [*self._terms, (weight * T["W"] * len(self.rest), misfit)]
+        points, energies = descend(
+            lambda points: total(terms, points),
+            as_points(conformations),
+            steps,
+            lambda gradient: self._compliance @ gradient,
+            longest_step=T["step"],
+        )
+        return points.T.reshape(conformations.shape), energies
+
+
+def _spreads(
+    beads: np.ndarray, pairs: BasePairs, restraints: Restraints | None
+) -> np.ndarray:
+    """How far, in Å, each distance between residues may be wrong. Shape (L, L)."""
+    sugars = beads[:, SUGAR]
+    distances = np.linalg.norm(sugars[:, None] - sugars, axis=-1)
+    if restraints is None:
+        spreads = 1.5 + 0.1 * distances
+    else:
+        probabilities = np.exp(restraints.distances[1])
+        errors = np.abs(DISTANCE_CENTRES - distances[..., None].astype(np.float32))
+        spreads = 0.5 + (probabilities * errors).sum(-1)
+    for stem in pairs.stems():
+        within = np.ix_(*[np.ravel(stem)] * 2)
+        spreads[within] = np.minimum(
+            spreads[within], T["stem"] * (0.7 + 0.03 * distances[within])
+        )
+    return spreads
+
+
+def _springs(
+    spreads: np.ndarray, links: np.ndarray, pairs: BasePairs
+) -> tuple[np.ndarray, ...]:
+    """The beads (n, 2), stiffness and give of each spring."""
+    everyone = np.arange(len(spreads))
+    i, j = np.triu_indices(len(spreads), 1)
+    surest = np.argsort(spreads[i, j], kind="stable")[: T["K"] * len(spreads)]
+    i, j = i[surest], j[surest]
+    sure = T["k"] * spreads[i, j] ** -T["pw"], T["give"] * spreads[i, j]
+    c = T["chain"]
+    kinds = [
+        (everyone, PHOSPHATE, everyone, SUGAR, 5.0, 3.0),
+        (everyone, SUGAR, everyone, BASE, 5.0, 3.0),
+        (everyone, PHOSPHATE, everyone, BASE, c * 0.5, 1.0),
+        (links, SUGAR, links + 1, PHOSPHATE, 5.0, 3.0),
+        (links, PHOSPHATE, links + 1, PHOSPHATE, c, 1.0),
+        (links, SUGAR, links + 1, SUGAR, c, 1.0),
+        (pairs.indices[:, 0], BASE, pairs.indices[:, 1], BASE, 2.0, 0.5),
+        *((i, bead, j, bead, *sure) for bead in range(3)),
+    ]
+    a, b, stiffness, give = np.concatenate(
+        [
+            np.broadcast_arrays(3 * i + a, 3 * j + b, *rest)
+            for i, a, j, b, *rest in kinds
+        ],
+        axis=1,
+    )
+    return np.column_stack([a, b]).astype(int), stiffness, give
+
+
+def _handedness(beads: np.ndarray, pairs: BasePairs) -> Torsions:
+    """Keep helices right-handed, which distances alone cannot."""
+    steps = [pair for stem in pairs.stems() for pair in stem[:-1]]
+    i, j = np.array(steps, dtype=int).reshape(-1, 2).T
+    twists = [3 * np.column_stack([i, j, j - 1, i + 1]) + b for b in (PHOSPHATE, SUGAR)]
+    atoms = np.concatenate(twists)
+    return Torsions(atoms, len(beads), dihedral(*beads[atoms.T]), np.ones(len(atoms)))

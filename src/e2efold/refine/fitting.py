@@ -1,0 +1,151 @@
+"""Fold an RNA into a cryo-EM map."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from e2efold.errors import InputError
+from e2efold.formats.maps import DensityMap
+from e2efold.molecule.estimate import Estimate
+from e2efold.molecule.nucleotides import SLOTS
+from e2efold.molecule.structure import Structure
+from e2efold.refine.beads import Landscape, Network
+from e2efold.refine.build import build, goal_near, goal_of, posed, repair, settle
+from e2efold.refine.density import (
+    ELECTRONS,
+    GROUP_VARIANCE,
+    GROUPS,
+    Field,
+    Misfit,
+    correlations,
+)
+from e2efold.refine.folding import Goal, Stage
+from e2efold.refine.kinematics import SITES, lay_on
+from e2efold.refine.map_fit import MapFit
+from e2efold.refine.search import Pose, dock, evolve
+from e2efold.refine.volume import Region, Volume
+
+RESOLUTIONS = (1.0, 30.0)
+FOLDS = 4
+"""How many estimates are worth making for one fit."""
+FINALISTS = 3
+
+FITTING = (
+    Stage(30, closure=2, tether=1, torsions=5),
+    Stage(40, closure=5, sharp=0.2, tether=0, torsions=5, spheres=3, density=100),
+    Stage(
+        50, closure=30, sharp=0.2, tether=0, pairs=2, torsions=5, atoms=10, density=100
+    ),
+    Stage(
+        50, closure=500, sharp=0.2, tether=0, pairs=2, torsions=5, atoms=50, density=100
+    ),
+)
+
+
+class Candidate(NamedTuple):
+    """One fold of the RNA, with what holds it together as beads and as atoms."""
+
+    fold: Structure
+    network: Network
+    goal: Goal
+
+
+def prepare_map(
+    density: DensityMap, resolution: float | None, region: Region | None = None
+) -> Volume:
+    """Check a map and cut out what is to be searched. It is quick, so do it first."""
+    finest, coarsest = RESOLUTIONS
+    if resolution is None:
+        raise InputError("A map needs its resolution, in Å.")
+    if not finest <= resolution <= coarsest:
+        raise InputError(
+            f"The resolution must be from {finest:g} to {coarsest:g} Å, "
+            f"not {resolution:g}."
+        )
+    if region and not (np.isfinite(region).all() and region[3] > 0):
+        raise InputError("A region needs a finite centre and a positive radius.")
+    return Volume.cut(density, resolution, region)
+
+
+def fit(
+    estimates: Sequence[Estimate | Structure],
+    volume: Volume,
+    *,
+    count: int = FINALISTS,
+    seed: int = 0,
+    minimize: bool = True,
+    progress: Callable[[str], None] = lambda _stage: None,
+) -> MapFit:
+    """Fold estimates or models of one RNA into a map, and keep up to `count` fits."""
+    random = np.random.default_rng(seed)
+    progress("Folding")
+    candidates = [_candidate(estimate, seed, random) for estimate in estimates]
+    networks = [candidate.network for candidate in candidates]
+    codes = candidates[0].goal.codes
+
+    progress("Searching the map")
+    landscape, mirror = Landscape(volume, codes), Landscape(volume.mirrored(), codes)
+    docked, rivals = dock(networks, landscape, random), dock(networks, mirror, random)
+    progress("Folding into the map")
+    poses = evolve(docked, networks, landscape, random)
+    if rivals[0].energy < docked[0].energy:
+        progress("Folding into the mirrored map")
+        rivals = evolve(rivals, networks, mirror, random)
+
+    progress("Building atoms in the map")
+    fits = [
+        _with_atoms(pose, candidates[pose.network], volume, random, minimize)
+        for pose in poses[:count]
+    ]
+    best, *others = sorted(fits, key=lambda fit: -fit.correlation)
+    return replace(
+        best,
+        runners_up=tuple(others),
+        mirrored_fits_better=rivals[0].energy < poses[0].energy,
+        map_notes=volume.notes,
+    )
+
+
+def _candidate(
+    estimate: Estimate | Structure, seed: int, random: np.random.Generator
+) -> Candidate:
+    if isinstance(estimate, Structure):
+        fold, restraints = repair(estimate, seed=seed, minimize=False), None
+    else:
+        fold, restraints = (
+            build(estimate, seed=seed, minimize=False),
+            estimate.restraints,
+        )
+    if isinstance(estimate, Estimate) and restraints:
+        return Candidate(fold, Network(fold, restraints), goal_of(estimate, random))
+    return Candidate(fold, Network(fold, None), goal_near(fold))
+
+
+def _with_atoms(
+    pose: Pose,
+    candidate: Candidate,
+    volume: Volume,
+    random: np.random.Generator,
+    minimize: bool,
+) -> MapFit:
+    """Carry a fold's residues to a pose's beads, and refine all atoms in the map."""
+    fold, network, goal = candidate
+    anchors = lay_on(fold.coordinates, pose.beads, handles=network.rest)
+    goal = replace(goal, anchors=anchors, density=_atomic_misfit(volume, goal.codes))
+    start = posed(goal, fold.torsions(), anchors)
+    built = settle(fold, goal, start, FITTING, random, minimize)
+    built = built.moved(np.eye(3), volume.centre)
+    return MapFit(built, pose.network, *correlations(built, volume))
+
+
+def _atomic_misfit(volume: Volume, codes: np.ndarray) -> Misfit:
+    padding = (0, 0), (0, SITES - SLOTS)
+    lumps = 3 * np.arange(len(codes))[:, None] + GROUPS.argmax(0)
+    return Misfit(
+        Field(volume, volume.width),
+        np.pad(ELECTRONS[codes], padding).ravel(),
+        np.pad(lumps, padding).ravel(),
+        volume.width**2 + GROUP_VARIANCE,
+    )
