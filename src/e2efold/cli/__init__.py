@@ -19,6 +19,8 @@ COMMANDS: tuple[str, ...] = (
     # one a line, in the order of --help
     "refine",
     "fit",
+    "predict",
+    "compare",
     "msa",
     "templates",
     "weights",

@@ -4,7 +4,10 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from operator import length_hint
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 def show_note(note: str) -> None:
@@ -74,3 +77,11 @@ def progress_bar(label: str, total: int | None) -> Iterator[Callable[[], None]]:
     ) as bar:
         task = bar.add_task(label, total=total)
         yield lambda: bar.advance(task)
+
+
+def tracked(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
+    """Iterate behind a `progress_bar`."""
+    with progress_bar(label, total or length_hint(items) or None) as advance:
+        for item in items:
+            yield item
+            advance()

@@ -18,7 +18,7 @@ from e2efold.formats.text import replacing
 
 @dataclass(frozen=True)
 class ArrayFormat:
-    """One kind of such file. `version` rises whenever the meaning of its content does."""
+    """One kind of such file. `version` rises whenever its content changes meaning."""
 
     name: str
     version: int

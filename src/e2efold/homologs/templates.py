@@ -1,4 +1,4 @@
-"""Choosing the templates of a prediction, from a library or from one named structure."""
+"""Choosing the templates of a prediction, from a library or a named structure."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -30,9 +30,14 @@ class TemplateSearch:
     notes: tuple[str, ...] = ()
 
 
-def installed_library() -> Path:
+def default_library() -> Path:
     """Where the default library is kept, whether or not it is there."""
     return cache_folder() / "templates.safetensors"
+
+
+def installed_library() -> Path | None:
+    """The default library, if the user has made one."""
+    return default_library() if default_library().is_file() else None
 
 
 def find_templates(
@@ -50,9 +55,10 @@ def find_templates(
     query = Query(sequence, pair_probabilities)
     if isinstance(source, Structure):
         return _from_structure(query, source, name)
-    if source == NO_TEMPLATES or (source is None and not installed_library().is_file()):
+    source = source or installed_library()
+    if source is None or source == NO_TEMPLATES:
         return TemplateSearch()
-    path = installed_library() if source is None else Path(source).expanduser()
+    path = Path(source).expanduser()
     if file_suffix(path) in STRUCTURE_SUFFIXES:
         return _from_structure(query, read_structure(path), file_stem(path))
     if not path.is_file():
@@ -100,7 +106,7 @@ def _from_library(
 
 
 def _close(template: RnaSequence, native: RnaSequence) -> bool:
-    """As a whole or, since chains may come in any order, in any chain of some length."""
+    """As a whole or, since their order may differ, in any chain of some length."""
     chains = [RnaSequence((chain,)) for chain in native.chains if len(chain) >= 20]
     return any(
         sequence_identity(template, part) >= CLOSE_IDENTITY

@@ -78,6 +78,8 @@ class CompactNetwork(nn.Module):
         self.error_head = PairHead(pair, pair, ALIGNED_ERROR_BINS, symmetric=False)
         self.torsion_head = ResidueHead(single, len(TORSIONS) * len(TORSION_CENTRES))
         self.plddt_head = ResidueHead(single, PLDDT_BINS)
+        *_, pair_bias = self.pair_head.parameters()
+        nn.init.constant_(pair_bias, -5.0)  # nearly all pairs of bases do not pair
 
     def forward(self, batch: Batch, cycles: int) -> Output:
         """Gradients flow through the last cycle only."""

@@ -12,6 +12,7 @@ from e2efold.molecule.template import MAX_TEMPLATES
 from e2efold.network.features import TEMPLATE_ATOMS, Batch
 from e2efold.network.frames import Frames
 from e2efold.network.heads import perceptron
+from e2efold.network.kernels import Linear
 
 NEAR_IN_CHAIN = 15
 NEAR_IN_STEPS = 23
@@ -36,10 +37,10 @@ class SequenceEmbedding(nn.Module):
 
     def __init__(self, row_width: int, pair_width: int) -> None:
         super().__init__()
-        self.window = nn.Linear(WINDOW * RESIDUE_FEATURES, row_width)
-        self.sides = nn.Linear(row_width, 2 * pair_width)
+        self.window = Linear(WINDOW * RESIDUE_FEATURES, row_width)
+        self.sides = Linear(row_width, 2 * pair_width)
         sizes = [2 * NEAR_IN_CHAIN + 2, NEAR_IN_STEPS + 1, len(BASES) ** 2, 8]
-        self.pair = nn.Linear(sum(sizes), pair_width)
+        self.pair = Linear(sum(sizes), pair_width)
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         same_chain = batch["chains"][:, None] == batch["chains"][..., None]
@@ -96,10 +97,10 @@ class TemplateEmbedding(nn.Module):
     def __init__(self, pair_width: int, hidden: int) -> None:
         super().__init__()
         self.register_buffer("can_pair", torch.tensor(CAN_PAIR), persistent=False)
-        self.geometry = nn.Linear(40, hidden)
+        self.geometry = Linear(40, hidden)
         self.trust = perceptron(16, hidden, 2 * hidden)
-        self.value = nn.Linear(hidden, hidden + 8)
-        self.output = nn.Linear(hidden, pair_width, bias=False)
+        self.value = Linear(hidden, hidden + 8)
+        self.output = Linear(hidden, pair_width, bias=False)
 
     def forward(self, batch: Batch) -> Tensor:
         values, logits = [], []

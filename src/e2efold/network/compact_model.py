@@ -43,6 +43,7 @@ class CompactModel:
         *,
         recycles: int | None = None,
         seed: int | None = None,
+        converge: bool = False,
     ) -> Estimate:
         """A seed leaves dropout on, as in training."""
         length = len(evidence.sequence)
@@ -53,7 +54,7 @@ class CompactModel:
             }
         with inference(self.device, length), self._dropout(seed):
             batch = {name: tensor.to(self.device) for name, tensor in features.items()}
-            output = self.network(batch, CYCLES if recycles is None else recycles + 1)
+            output = self.network(batch, recycles or CYCLES)
             return replace(
                 output.estimate(evidence.sequence),
                 restraints=_restraints(output),

@@ -45,7 +45,7 @@ class Model(Protocol):
     """`compact` or `rhofold`."""
     device: str
     uses: frozenset[str]
-    """Which of `pairs`, `alignment`, `templates` and `chains` the network can take."""
+    """Any of `pairs`, `alignment`, `templates`, `chains` and `convergence`."""
     validated_length: int
     """The longest RNA on which its accuracy was measured."""
 
@@ -55,8 +55,12 @@ class Model(Protocol):
         *,
         recycles: int | None = None,
         seed: int | None = None,
+        converge: bool = False,
     ) -> Estimate:
-        """Run the network: its best estimate or, given a seed, a random other one."""
+        """Run the network: its best estimate or, given a seed, a random other one.
+
+        `recycles` counts every pass. With `converge`, they stop once pLDDT settles.
+        """
         ...
 
     def assess(self, estimate: Estimate, structure: Structure) -> Confidence:

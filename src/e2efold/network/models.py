@@ -1,10 +1,8 @@
 """Finding a model by its name or path."""
 
 from functools import lru_cache
-from importlib.resources import files
 from pathlib import Path
 
-from e2efold.errors import InputError
 from e2efold.network.checkpoint import Network, read_checkpoint
 from e2efold.network.compact import CompactNetwork
 from e2efold.network.compact_model import CompactModel
@@ -13,32 +11,18 @@ from e2efold.network.devices import choose_device
 from e2efold.network.interface import Model
 from e2efold.network.rhofold.loading import from_release
 from e2efold.network.rhofold.model import RhoFoldModel
-from e2efold.network.rhofold.release import installed_release
 from e2efold.network.rhofold.torch_file import read_tensors
-
-COMPACT_WEIGHTS = Path(str(files("e2efold.weights") / "compact.safetensors"))
+from e2efold.network.weights import weights_path
 
 
 def load_model(name: str = "compact", device: str = "auto") -> Model:
-    """`compact`, `rhofold` or a checkpoint. It stays loaded while its file is unchanged."""
-    path = model_path(name)
+    """`compact`, `rhofold` or a checkpoint, kept loaded until its file changes."""
+    path = weights_path(name)
     return _load(name, path, path.stat().st_mtime_ns, str(choose_device(device)))
 
 
-def model_path(name: str) -> Path:
-    """The file that holds a model's weights."""
-    if name == "compact":
-        return COMPACT_WEIGHTS
-    if name == "rhofold":
-        return installed_release()
-    path = Path(name).expanduser()
-    if not path.is_file():
-        raise InputError(f"The model {name!r} is not compact, rhofold or a file.")
-    return path.resolve()
-
-
 def read_network(path: Path) -> tuple[Network, Calibration]:
-    """Read a checkpoint of ours, or one in the authors' format. No code in it is run."""
+    """Read a checkpoint in our format or the authors'. No code in it is run."""
     if path.suffix.lower() == ".safetensors":
         return read_checkpoint(path)
     return from_release(read_tensors(path), str(path)), Calibration()

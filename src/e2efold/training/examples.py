@@ -31,6 +31,8 @@ class Source(IntEnum):
     """A family member, laid on the experimental structure of its homolog."""
     DISTILLED = 3
     """A prediction that agrees with the known secondary structure."""
+    HELD_OUT = 4
+    """An experimental structure for validation, which is never trained on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +45,7 @@ class Example(KnownStructure):
 
     @cached_property
     def hydrogen_bonds(self) -> np.ndarray:
-        """Atoms (`residue * SLOTS + slot`) of residues that are not neighbours, (n, 2)."""
+        """Atoms (`residue * SLOTS + slot`), never of adjacent residues. (n, 2)."""
         polar = np.isin(ELEMENTS[self.structure.sequence.codes], ["N", "O"])
         atoms = np.flatnonzero(polar & self.structure.atom_mask)
         tree = KDTree(self.structure.coordinates.reshape(-1, 3)[atoms])
@@ -58,7 +60,7 @@ class Example(KnownStructure):
 
     @cached_property
     def cuts(self) -> np.ndarray:
-        """The stacked, fully modelled pairs that no other pair crosses, shape (n, 2)."""
+        """The stacked, fully modelled pairs that no other pair crosses. (n, 2)."""
         pairs, whole = self.pairs.indices, self.structure.atom_mask[:, 3:16].all(axis=1)
         inner = [pair for stem in self.pairs.stems() for pair in stem[1:]]
         cuts = np.array(inner, dtype=int).reshape(-1, 2)
@@ -71,7 +73,7 @@ class Example(KnownStructure):
 
 
 def _crossing(cuts: np.ndarray, links: np.ndarray, margin: int) -> np.ndarray:
-    """How many links join each cut's inside to its outside, but for those next to it."""
+    """How many links join each cut's inside to its outside, away from the cut."""
     i, j = cuts.T[:, :, None, None]
     inside = ((links > i) & (links < j)).any(axis=-1)
     outside = ((links < i) | (links > j)).any(axis=-1)

@@ -1,17 +1,32 @@
 """One batch's gradient. On a GPU, a step is recorded once and then replayed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from e2efold.network.features import Batch
+from e2efold.network.trunk import E2Eformer
 from e2efold.training.losses import all_losses
 from e2efold.training.recipe import LossWeights
 
 Result = tuple[Tensor, dict[str, Tensor]]
 """All gradients as one vector, and the losses."""
+
+
+@contextmanager
+def compiled(trunk: E2Eformer) -> Iterator[None]:
+    """Compile one block for all blocks and all lengths."""
+    from torch.fx.experimental import _config as shapes
+
+    for block in trunk.blocks:
+        block.compile(dynamic=True)
+    # A length that happens to equal a width must not be taken to be that width.
+    with shapes.patch(use_duck_shape=False), sdpa_kernel(SDPBackend.MATH):
+        yield
 
 
 @dataclass

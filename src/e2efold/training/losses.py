@@ -149,11 +149,8 @@ def aligned_error(output: Output, batch: Batch) -> Tensor:
     return _mean(losses, known[:, None] & known[..., None])
 
 
-TERMS = {
-    term.__name__: term
-    for term in (mlm, distances, pairs, clash, fape, pair_geometry, plddt)
-    + (torsions, aligned_error)
-}
+PAPER_TERMS = (mlm, distances, pairs, clash, fape, pair_geometry, plddt)
+TERMS = {term.__name__: term for term in (*PAPER_TERMS, torsions, aligned_error)}
 
 
 def _mean(values: Tensor, weights: Tensor) -> Tensor:

@@ -1,27 +1,26 @@
-"""From a library of structures to a training set: clusters, domains, homologs, templates."""
+"""From a library of structures to a training set, with clusters and templates."""
 
-import csv
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from e2efold.errors import InputError
-from e2efold.formats.text import open_text
 from e2efold.homologs.template_alignment import Query
 from e2efold.homologs.template_library import Library
 from e2efold.homologs.template_search import CLOSE_IDENTITY, Searcher, sequence_identity
 from e2efold.molecule.pairs import BasePairs
-from e2efold.molecule.sequence import BASES, RnaSequence
+from e2efold.molecule.sequence import RnaSequence
 from e2efold.molecule.template import KnownStructure, Template
 from e2efold.secondary.thermodynamics import FoldingProblem, ensemble_probabilities
 from e2efold.training.augmentation import random_domain
 from e2efold.training.examples import Example, Source
 from e2efold.training.homolog_threading import threaded
+from e2efold.training.labelled import Labelled
 
 LONGEST = 256
 """Of a domain, a homolog, and an example that is searched for templates."""
@@ -29,26 +28,8 @@ RESIDUES_PER_DOMAIN = 20
 TEMPLATES = 4
 WORD = 7
 
-
-@dataclass(frozen=True)
-class Labelled:
-    """An RNA of which only the secondary structure is known."""
-
-    name: str
-    sequence: RnaSequence
-    pairs: BasePairs
-
-
-def read_labelled(path: Path) -> Iterator[Labelled]:
-    """Read a table with the columns id, sequence and structure; skip ambiguous bases."""
-    with open_text(path) as stream:
-        rows = csv.DictReader(stream, delimiter="\t")
-        if not {"id", "sequence", "structure"} <= set(rows.fieldnames or ()):
-            raise InputError(f"{path} needs the columns id, sequence and structure.")
-        for row in rows:
-            if set(row["sequence"]) <= set(BASES):
-                pairs = BasePairs.from_dot_bracket(row["structure"])
-                yield Labelled(row["id"], RnaSequence((row["sequence"],)), pairs)
+Track = Callable[[Sequence[Any], str], Iterable[Any]]
+"""Iterates over items, and may show progress under a label."""
 
 
 def cluster(sequences: Sequence[RnaSequence]) -> np.ndarray:
@@ -89,6 +70,19 @@ class Preparation:
             for entry, number in zip(known, clusters, strict=True)
         ]
 
+    def split(self) -> tuple["Preparation", Library]:
+        """Hold out a twentieth of the clusters, one short structure for each."""
+        short = {e.cluster: e for e in self.experiments if len(e) <= LONGEST}
+        order = np.random.default_rng(self.seed).permutation(list(short))
+        held_out = order[: len(order) // 20 + 1].tolist()
+        rest = [e for e in self.experiments if e.cluster not in held_out]
+        if not (rest and held_out):
+            raise InputError(
+                f"Validation needs an RNA of up to {LONGEST} nt unlike the others."
+            )
+        kept = Preparation(Library.of(rest), self.seed)
+        return kept, Library.of(short[number] for number in held_out)
+
     def domains(self) -> Iterator[Example]:
         """Self-contained pieces of the larger structures."""
         rng = np.random.default_rng(self.seed)
@@ -108,7 +102,7 @@ class Preparation:
                     yield replace(domain, source=Source.DOMAIN, templates=())
 
     def homolog(self, labelled: Labelled) -> Example | None:
-        """Thread an RNA on its best template. Hairpins alone match anything: skip them."""
+        """Thread an RNA on its best template, unless it is a mere hairpin."""
         length = len(labelled.sequence)
         if length > LONGEST or _hairpin_loops(labelled.pairs) < 2:
             return None
@@ -137,11 +131,21 @@ class Preparation:
         return tuple(self.searcher.search(query, TEMPLATES, among=others).values())
 
     def examples(
-        self, homologs: Sequence[Labelled], track: Callable[..., Iterator]
+        self,
+        held_out: Iterable[KnownStructure] = (),
+        homologs: Sequence[Labelled] = (),
+        distilled: Iterable[KnownStructure] = (),
+        track: Track = lambda items, _: items,
     ) -> list[Example]:
-        """All of them. `track(items, description)` may show progress."""
+        """All of them, each with its templates."""
         laid = map(self.homolog, track(homologs, "Threading homologs"))
-        examples = [*self.experiments, *self.domains(), *filter(None, laid)]
+        examples = [
+            *self.experiments,
+            *self.domains(),
+            *filter(None, laid),
+            *(_example(k, Source.DISTILLED, -2 - n) for n, k in enumerate(distilled)),
+            *(_example(known, Source.HELD_OUT, -1) for known in held_out),
+        ]
         return [
             replace(example, templates=self.templates(example))
             for example in track(examples, "Finding templates")

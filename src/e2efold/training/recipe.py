@@ -1,7 +1,12 @@
 """The settings of a training run."""
 
-from dataclasses import dataclass, field
+import tomllib
+from dataclasses import dataclass, field, is_dataclass, replace
+from pathlib import Path
+from typing import Any
 
+from e2efold.errors import InputError
+from e2efold.formats.text import read_text
 from e2efold.network.checkpoint import NetworkConfig
 from e2efold.network.compact import CompactConfig
 from e2efold.network.rhofold.network import RhoFoldConfig
@@ -12,11 +17,11 @@ class LossWeights:
     """The terms of `training.losses`. The first seven are the paper's."""
 
     mlm: float = 0.0
-    distances: float = 1.0
-    pairs: float = 0.2
-    clash: float = 0.03
+    distances: float = 1.5
+    pairs: float = 0.15
+    clash: float = 0.01
     fape: float = 1.0
-    pair_geometry: float = 0.1
+    pair_geometry: float = 0.03
     plddt: float = 0.03
     torsions: float = 0.3
     aligned_error: float = 0.05
@@ -84,3 +89,17 @@ PAPER = Recipe(
     cycles=4,
 )
 PRESETS = {"compact": COMPACT, "paper": PAPER}
+
+
+def with_settings(recipe: Recipe, path: Path) -> Recipe:
+    """Apply a TOML file whose keys and tables are the fields of `Recipe`."""
+    try:
+        return _changed(recipe, tomllib.loads(read_text(path)))
+    except (ValueError, TypeError, AttributeError) as error:
+        raise InputError(f"The settings in {path} are wrong: {error}.") from error
+
+
+def _changed(old: Any, new: Any) -> Any:
+    if is_dataclass(old) and not isinstance(old, type):
+        return replace(old, **{k: _changed(getattr(old, k), v) for k, v in new.items()})
+    return type(old)(new)

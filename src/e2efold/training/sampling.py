@@ -64,7 +64,7 @@ class Sampler:
         return cropped(self.choose(), self.settings.lengths[-1], self.rng)
 
     def variant(self) -> Example:
-        """An example after grafts and mutations, perhaps with its old self as a template."""
+        """An example after grafts and mutations. Its old self may be a template."""
         settings, example = self.settings, self.draw()
         if self.chance(settings.own_template):
             itself = Query(example.structure.sequence, example.pairs.matrix)
@@ -106,7 +106,7 @@ class Sampler:
         return example
 
     def _with_predicted_pairs(self) -> tuple[Example, np.ndarray]:
-        """Folding takes longer than a training step, so recent results are used again."""
+        """Folding is slower than training, so recent results are used again."""
         if len(self.predicted) > 50 and not self.chance(
             self.settings.fresh_predictions
         ):
@@ -117,7 +117,7 @@ class Sampler:
         return self.predicted[-1]
 
     def _some_of(self, pairs: BasePairs) -> BasePairs:
-        """The pairs as a user might know them: often with no pseudoknots or lone pairs."""
+        """The pairs as a user knows them: often without pseudoknots or lone pairs."""
         if pairs.pairs and self.chance(0.3):
             pairs = pairs.layers()[0]
         shortest = 1 if self.chance(0.5) else 2
