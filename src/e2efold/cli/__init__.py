@@ -25,6 +25,7 @@ COMMANDS: tuple[str, ...] = (
     "templates",
     "weights",
     "train",
+    "benchmark",
 )
 
 

@@ -38,7 +38,7 @@ def show_table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> None:
             cell.ljust(width) if k < text_columns else cell.rjust(width)
             for k, (cell, width) in enumerate(zip(row, widths, strict=True))
         )
-        print(printable("  ".join(cells).rstrip()))
+        print(printable("  ".join(cells).rstrip()), flush=True)
 
 
 def printable(text: str) -> str:

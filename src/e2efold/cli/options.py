@@ -61,6 +61,16 @@ Trim = Annotated[
 Seed = Annotated[
     int, Option(metavar="N", help="The same input and seed give the same result.")
 ]
+Samples = Annotated[
+    int, Option(metavar="N", help="Make this many different models, best first.")
+]
+Recycles = Annotated[
+    int | None,
+    Option(metavar="N", help="Passes through the network. Default: the model's own."),
+]
+Raw = Annotated[
+    bool, Option("--raw", help="Keep the network's coordinates, unrefined.")
+]
 Minimize = Annotated[
     bool, Option(help="End with a restrained minimisation in the AMBER force field.")
 ]

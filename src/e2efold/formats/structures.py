@@ -53,6 +53,13 @@ def read_structure(
     return parse_structure(text, selection, complete=complete, source=str(path))
 
 
+def as_structure(source: str | Path | Structure, selection: str | None) -> Structure:
+    """Part of a file, or of a structure that is already read."""
+    if isinstance(source, Structure):
+        return select_residues(source, selection)
+    return read_structure(source, selection)
+
+
 def parse_structure(
     text: str,
     selection: str | None = None,

@@ -66,6 +66,16 @@ def write_text(path: str | Path, text: str) -> None:
         draft.write_bytes(gzip.compress(content, mtime=0) if zipped else content)
 
 
+def check_writable(path: str | Path) -> None:
+    """Refuse a place where no file can be made, before the work of filling it."""
+    target = Path(path).expanduser().absolute()
+    folder = next(parent for parent in target.parents if os.path.exists(parent))  # noqa: PTH110
+    if os.path.isdir(target):  # noqa: PTH112
+        raise InputError(f"Cannot write {path}: it is a folder.")
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"Cannot write {path}: {folder} is not a writable folder.")
+
+
 def file_suffix(path: str | Path) -> str:
     """The lower-case extension, looking through `.gz`: `.cif` for `1EHZ.CIF.gz`."""
     return Path(str(path).lower().removesuffix(".gz")).suffix

@@ -54,7 +54,7 @@ def _candidates(structure: Structure) -> tuple[np.ndarray, np.ndarray]:
     near = KDTree(edge[present]).query_pairs(5.0, output_type="ndarray")
     i, j = present[near].T
     codes, chains = structure.sequence.codes, structure.sequence.chain_index
-    possible = CAN_PAIR[codes[i], codes[j]] & ((j - i > 1) | (chains[i] != chains[j]))
+    possible = CAN_PAIR[codes[i], codes[j]] & ((j - i > 2) | (chains[i] != chains[j]))
     i, j = i[possible], j[possible]
     purine_first = np.isin(codes[i], [LETTERS.index("A"), LETTERS.index("G")])
     return np.where(purine_first, i, j), np.where(purine_first, j, i)

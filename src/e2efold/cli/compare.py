@@ -1,0 +1,51 @@
+"""`e2efold compare`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument
+
+import e2efold
+from e2efold.cli import options
+from e2efold.cli.console import show_fields, show_json, show_note
+
+
+def compare(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A PDB or mmCIF file.")],
+    native: Annotated[Path, Argument(metavar="NATIVE", help="The one to match.")],
+    chain: options.Chain = None,
+    native_chain: options.NativeChain = None,
+    as_json: options.Json = False,
+) -> None:
+    """Score a model against an experimental structure.
+
+    Residues are matched by sequence, so gaps and other numbering are fine. The RMSD
+    is over every matched residue: none is pruned.
+    """
+    comparison = e2efold.compare(model, native, chain=chain, native_chain=native_chain)
+    if as_json:
+        show_json(comparison.to_dict())
+    else:
+        show_fields(comparison_fields(comparison.to_dict()))
+    for note in comparison.notes:
+        show_note(note)
+
+
+def comparison_fields(scores: dict[str, Any]) -> list[tuple[str, str]]:
+    """Label the scores of `Comparison.to_dict`."""
+    chains = ", ".join(scores["native_chains"])
+    return [
+        (
+            "Matched",
+            f"{scores['n_residues']} of {scores['native_length']} residues of native "
+            f"chain {chains}, {scores['identity']:.0%} identical",
+        ),
+        (
+            "RMSD",
+            f"{scores['rmsd']:.2f} Å (C3'), {scores['rmsd_all_atom']:.2f} Å (all)",
+        ),
+        ("TM-score", f"{scores['tm_score']:.3f}"),
+        ("lDDT", f"{scores['lddt']:.3f}"),
+        ("Pair INF", f"{scores['inf']:.3f}"),
+        ("Clashscore", f"{scores['clashscore']:.1f}"),
+    ]

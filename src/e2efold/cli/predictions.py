@@ -1,0 +1,151 @@
+"""Running `e2efold predict`, and showing its results."""
+
+from dataclasses import asdict
+from functools import partial
+from itertools import chain as concatenate
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from e2efold.cli.batch import Scores, run_records
+from e2efold.cli.compare import comparison_fields
+from e2efold.cli.console import printable, show_fields, show_json, show_note, status
+from e2efold.errors import E2EFoldError
+from e2efold.formats.results import Protected, Result, beside, write_result
+from e2efold.formats.sequences import Record, read_record, read_records
+from e2efold.formats.text import check_writable, file_stem
+from e2efold.jobs.executors import Failure, executor, outcome_of
+from e2efold.jobs.result_folder import ResultFolder
+from e2efold.jobs.tasks import MODEL_SUFFIXES, portable, predict_task, settings
+from e2efold.molecule.sequence import MAX_LENGTH_3D
+from e2efold.options import Options
+from e2efold.provenance import NO_LIGANDS
+
+COLUMNS = ("mean_plddt", "dot_bracket", "pair_agreement")
+NATIVE_COLUMNS = ("rmsd", "tm_score", "lddt")
+
+
+def predict_to_file(
+    source: str,
+    chain: str | None,
+    options: Options,
+    output: Path,
+    scheduler: str | None,
+    as_json: bool,
+) -> None:
+    """Fold the input's one record into a named model file."""
+    record = read_record(source, chain, limit=MAX_LENGTH_3D)
+    stem = output.expanduser().with_name(file_stem(output))
+    suffix = output.name[len(stem.name) :]
+    protected = Protected([source, *asdict(options).values()])
+    protected.check(beside(stem, end) for end in (suffix, ".json", ".dbn", ".pae.json"))
+    check_writable(output)
+
+    result = _result(record, options, suffix, scheduler)
+    protected.check(beside(stem, end) for end in result.files)
+    write_result(stem, result)
+    if as_json:
+        show_json(result.scores | {"file": str(output)})
+    else:
+        _show_report(output, result.scores)
+    for note in result.scores["notes"]:
+        show_note(note)
+
+
+def predict_to_folder(
+    source: str,
+    chain: str | None,
+    options: Options,
+    output: Path,
+    jobs: int,
+    scheduler: str | None,
+    as_json: bool,
+) -> None:
+    """Fold every record of the input, skipping those that are already done."""
+    records = read_records(source, chain, limit=MAX_LENGTH_3D)
+    first = list(islice(records, 2))
+    options = portable(options)
+    folder = ResultFolder(output, MODEL_SUFFIXES, settings(options), [source])
+    show = _show_report if len(first) == 1 else _show_line
+    run_records(
+        partial(predict_task, options, ".cif"),
+        source,
+        concatenate(first, records),
+        show=lambda id_, scores: show(output / f"{id_}.cif", scores),
+        folder=folder,
+        columns=COLUMNS
+        + (NATIVE_COLUMNS if options.native else ())
+        + (("correlation",) if options.map else ()),
+        row=_flattened,
+        said_once=[NO_LIGANDS],
+        jobs=jobs,
+        scheduler=scheduler,
+        as_json=as_json,
+    )
+
+
+def _result(
+    record: Record, options: Options, suffix: str, scheduler: str | None
+) -> Result:
+    if scheduler is None:
+        from e2efold.pipeline import predict
+
+        with status() as progress:
+            return predict(record, options, progress).result(suffix)
+    with executor(scheduler=scheduler) as submit:
+        task = partial(predict_task, portable(options), suffix)
+        result = outcome_of(submit(task, record))
+    if isinstance(result, Failure):
+        raise E2EFoldError(result.problem)
+    return result
+
+
+def _flattened(scores: Scores) -> dict[str, Any]:
+    return (scores["map_fit"] or {}) | (scores["comparison"] or {}) | scores
+
+
+def _show_report(file: Path, scores: Scores) -> None:
+    fields = [
+        ("File", str(file)),
+        ("Model", f"{scores['model']} on {scores['provenance']['device']}"),
+        ("Sequence", scores["sequence"]),
+        ("Pairs", scores["dot_bracket"]),
+        ("Mean pLDDT", f"{scores['mean_plddt']:.1f}"),
+    ]
+    if scores["pair_agreement"] is not None:
+        fields.append(("Given pairs", f"{scores['pair_agreement']:.0%} formed"))
+    for template in scores["templates"]:
+        text = "{name}: {identity:.0%} identical, covers {coverage:.0%}"
+        fields.append(("Template", text.format(**template)))
+    if scores["map_fit"]:
+        fields.append(
+            ("Map fit", f"correlation {scores['map_fit']['correlation']:.3f}")
+        )
+    if scores["comparison"]:
+        fields += comparison_fields(scores["comparison"])
+        if scores["map_fit"]:
+            in_place = scores["comparison"]["rmsd_in_place"]
+            fields.append(
+                ("In the map", f"RMSD {in_place:.2f} Å, with no superposition")
+            )
+    for rank, sample in enumerate(scores["other_samples"], start=2):
+        fields.append((f"Sample {rank}", _brief(sample)))
+    show_fields(fields)
+
+
+def _show_line(file: Path, scores: Scores) -> None:
+    line = f"{file}  {scores['length']} nt  {scores['model']}  {_brief(scores)}"
+    print(printable(line), flush=True)
+
+
+def _brief(sample: Scores) -> str:
+    parts = [f"pLDDT {sample['mean_plddt']:.1f}"]
+    if sample["map_fit"]:
+        parts.append(f"correlation {sample['map_fit']['correlation']:.3f}")
+    if sample["comparison"]:
+        text = "RMSD {rmsd:.2f} Å  TM-score {tm_score:.3f}"
+        parts.append(text.format(**sample["comparison"]))
+    if sample["templates"]:
+        text = "template {name} ({identity:.0%} identical, covers {coverage:.0%})"
+        parts.append(text.format(**sample["templates"][0]))
+    return "  ".join(parts)
