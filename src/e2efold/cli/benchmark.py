@@ -144,7 +144,7 @@ def _score(
     from e2efold.jobs.result_folder import ResultFolder
 
     # No earlier result is reused: the code may have changed since.
-    folder = keep and ResultFolder(keep, [".cif"], {"run": uuid4().hex}, [])
+    folder = ResultFolder(keep, [".cif"], {"run": uuid4().hex}, []) if keep else None
     queue = sorted(targets, key=lambda target: -len(target.sequence))
     rows = {target.name: target.row() for target in targets}
     with (

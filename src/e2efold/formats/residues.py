@@ -9,6 +9,7 @@ import numpy as np
 
 from e2efold.molecule.nucleotides import ATOM_NAMES, BACKBONE, SLOTS
 from e2efold.molecule.sequence import BASES, UNKNOWN
+from e2efold.molecule.structure import ResidueId
 
 LONGEST_BOND = 1.95
 """In Å, between heavy atoms of a base; it allows for sulphur and selenium."""
@@ -37,6 +38,16 @@ class Nucleotide(NamedTuple):
     """In Å, NaN where an atom is missing, shape (SLOTS, 3)."""
     b_factor: float
     is_ribose: bool
+
+
+class Residue(NamedTuple):
+    """A nucleotide, and what its file calls it."""
+
+    id: ResidueId
+    name: str
+    nucleotide: Nucleotide
+    position: int | None = None
+    """In the chain's full sequence, from 1."""
 
 
 @cache

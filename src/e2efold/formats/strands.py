@@ -84,7 +84,7 @@ def _notes(structure: Structure, modified: dict[ResidueId, str]) -> list[str]:
         if id_ in modified
     ]:
         notes.append(modified_note(changed))
-    seen = structure.atom_mask.any(axis=1)
+    seen = structure.atom_mask.sum(axis=1) > 0
     if missing := int((~seen).sum()):
         notes.append(
             f"The full sequence is folded, with the {missing} nt that the structure "

@@ -2,24 +2,22 @@
 
 import re
 from dataclasses import dataclass, field
-from itertools import groupby, pairwise
+from itertools import groupby
 from pathlib import Path
-from string import ascii_uppercase
-from typing import NamedTuple
 
 import gemmi
 import numpy as np
 
 from e2efold.errors import InputError
+from e2efold.formats.full_sequence import with_unmodelled
 from e2efold.formats.residues import (
-    Nucleotide,
-    parent_letter,
+    Residue,
     read_nucleotide,
     standard_letter,
 )
 from e2efold.formats.text import file_suffix, read_text, write_text
-from e2efold.molecule.nucleotides import ATOM_NAMES, O3, SLOTS, P
-from e2efold.molecule.sequence import UNKNOWN, RnaSequence
+from e2efold.molecule.nucleotides import ATOM_NAMES, O3, P
+from e2efold.molecule.sequence import RnaSequence
 from e2efold.molecule.structure import LONGEST_LINK, ResidueId, Structure
 
 CIF_SUFFIXES = (".cif", ".mmcif")
@@ -35,14 +33,6 @@ class StructureFile:
     structure: Structure
     modified: dict[ResidueId, str] = field(default_factory=dict)
     """The file's own names of the residues that were read as their parents."""
-
-
-class _Residue(NamedTuple):
-    id: ResidueId
-    name: str
-    nucleotide: Nucleotide
-    position: int | None = None
-    """In the chain's full sequence, from 1."""
 
 
 def read_structure(
@@ -90,7 +80,7 @@ def parse_structure_file(
     for chain in parsed[0]:
         residues = _rna_residues(chain)
         if residues and complete:
-            residues = _completed(residues, _full_sequence(parsed, chain), parsed)
+            residues = with_unmodelled(residues, chain, parsed)
         if residues:
             chains.append(residues)
     if not chains:
@@ -163,14 +153,14 @@ def _parse(text: str, source: str) -> gemmi.Structure:
     return parsed
 
 
-def _rna_residues(chain: gemmi.Chain) -> list[_Residue]:
+def _rna_residues(chain: gemmi.Chain) -> list[Residue]:
     """A chain's nucleotides, less free ligands such as SAM; nothing if it is DNA."""
     found, in_polymer = [], []
     for residue in chain:
         if nucleotide := read_nucleotide(residue):
             number, insertion = residue.seqid.num, residue.seqid.icode.strip()
             id_ = ResidueId(chain.name or "A", number or 0, insertion)
-            found.append(_Residue(id_, residue.name, nucleotide, residue.label_seq))
+            found.append(Residue(id_, residue.name, nucleotide, residue.label_seq))
             in_polymer.append(residue.entity_type == gemmi.EntityType.Polymer)
     if not found:
         return []
@@ -179,58 +169,6 @@ def _rna_residues(chain: gemmi.Chain) -> list[_Residue]:
     kept = np.array(in_polymer) | np.r_[links, False] | np.r_[False, links]
     residues = [found[i] for i in np.flatnonzero(kept)]
     return residues if any(r.nucleotide.is_ribose for r in residues) else []
-
-
-def _full_sequence(parsed: gemmi.Structure, chain: gemmi.Chain) -> list[str]:
-    polymer = chain.get_polymer()
-    entity = parsed.get_entity_of(polymer) if polymer else None
-    return [gemmi.Entity.first_mon(n) for n in entity.full_sequence] if entity else []
-
-
-def _completed(
-    residues: list[_Residue], names: list[str], parsed: gemmi.Structure
-) -> list[_Residue]:
-    """Add the residues of the full sequence `names` that have no atoms."""
-    placed = {r.position: r for r in residues if r.position is not None}
-    bounds = [0, *placed, len(names) + 1]
-    if len(placed) < len(residues) or any(a >= b for a, b in pairwise(bounds)):
-        return residues
-    parents = {mod.res_id.name: mod.parent_comp_id for mod in parsed.mod_residues}
-    seen = {residue.name: residue.nucleotide.letter for residue in residues}
-    nowhere = np.full((SLOTS, 3), np.nan)
-
-    complete = []
-    for before, after in pairwise(bounds):
-        missing = names[before : after - 1]
-        ids = _ids_between(placed.get(before), placed.get(after), len(missing))
-        for name, id_ in zip(missing, ids, strict=True):
-            letter = seen.get(name) or parent_letter(parents.get(name, name))
-            if letter is None and re.fullmatch("[ACGU][MDT]P", name):
-                letter = name[0]
-            nucleotide = Nucleotide(letter or UNKNOWN, nowhere, 0.0, True)
-            complete.append(_Residue(id_, name, nucleotide))
-        if after in placed:
-            complete.append(placed[after])
-    return complete
-
-
-def _ids_between(
-    before: _Residue | None, after: _Residue | None, count: int
-) -> list[ResidueId]:
-    """Number unmodelled residues, with insertion codes where numbers run out."""
-    if before is None:
-        assert after is not None
-        chain, end, _ = after.id
-        return [ResidueId(chain, number) for number in range(end - count, end)]
-    ids = [before.id]
-    for _ in range(count):
-        chain, number, insertion = ids[-1]
-        if after is not None and number + 1 >= after.id.number and insertion != "Z":
-            following = ascii_uppercase.find(insertion) + 1 if insertion else 0
-            ids.append(ResidueId(chain, number, ascii_uppercase[following]))
-        else:
-            ids.append(ResidueId(chain, number + 1))
-    return ids[1:]
 
 
 def write_structure(structure: Structure, path: str | Path) -> None:

@@ -113,8 +113,8 @@ def table(
         writer.writeheader()
         yield lambda row: writer.writerow({k: _cell(v) for k, v in row.items()})
         spool.seek(0)
-        with replacing(path) as draft, draft.open("wb") as stream:
-            shutil.copyfileobj(spool.buffer, stream)
+        with replacing(path) as draft, draft.open("w", encoding="utf-8") as stream:
+            shutil.copyfileobj(spool, stream)
 
 
 def _cell(value: Any) -> Any:

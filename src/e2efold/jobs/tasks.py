@@ -40,7 +40,7 @@ def portable(options: Options) -> Options:
 
 
 def settings(options: Options) -> dict[str, object]:
-    """All that a prediction depends on besides its record: options, weights, library."""
+    """What a prediction depends on besides its record: options, weights, library."""
     found = asdict(options) | packaged_weights()
     found["weights"] = weights_path(str(options.model))
     if options.templates is None:

@@ -65,7 +65,8 @@ def _distortion(structure: Structure, i: np.ndarray, j: np.ndarray) -> np.ndarra
     a, b = structure.coordinates[i], structure.coordinates[j]
     codes = structure.sequence.codes
     mean_bond, longest_bond = np.full((2, len(i)), np.inf)
-    for (first, second), bonds in HYDROGEN_BONDS.items():
+    for bases, bonds in HYDROGEN_BONDS.items():
+        first, second = tuple(bases)
         kind = (codes[i] == LETTERS.index(first)) & (codes[j] == LETTERS.index(second))
         here = [ATOM_NAMES[first].index(name) for name, _ in bonds]
         there = [ATOM_NAMES[second].index(name) for _, name in bonds]

@@ -73,10 +73,10 @@ def lddt(model: np.ndarray, native: np.ndarray) -> Lddt:
             sums[rows] += values.sum(axis=1)
             sums[columns] += values.sum(axis=0)
 
-    kept = np.bincount(residue, kept, length) / len(LDDT_TOLERANCES)
-    total = np.bincount(residue, total, length)
+    good = np.bincount(residue, kept, length) / len(LDDT_TOLERANCES)
+    every = np.bincount(residue, total, length)
     with np.errstate(invalid="ignore"):
-        return Lddt(float(kept.sum() / total.sum()), kept / total)
+        return Lddt(float(good.sum() / every.sum()), good / every)
 
 
 def tm_scale(length: int) -> float:
