@@ -25,3 +25,12 @@ def seeded_checkpoint(tmp_path_factory):
     save_seeded_checkpoint(path)
     yield path
     shutil.rmtree(path.parent, ignore_errors=True)  # half a gigabyte
+
+
+@pytest.fixture
+def short_search(monkeypatch):
+    """Search maps only as much as a small hairpin needs."""
+    from e2efold.refine import search
+
+    monkeypatch.setitem(search.T, "starts", 24)
+    monkeypatch.setitem(search.T, "rounds", 3)

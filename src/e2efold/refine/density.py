@@ -1,6 +1,7 @@
 """How well a model explains a map: as an energy, and as a correlation to report."""
 
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -23,6 +24,16 @@ GROUPS = np.eye(3)[np.searchsorted([C5, GLYCOSIDIC_N], range(SLOTS), "right")].T
 GROUP_VARIANCE = 1.0
 RESIDUE_VARIANCE = 4.5
 """Of the atoms about their group's or residue's centre, along one axis, in Å²."""
+
+
+class Agreement(NamedTuple):
+    """Of a model with a map."""
+
+    correlation: float
+    """Pearson's r, as Phenix's CC_mask."""
+    residue_correlations: np.ndarray
+    residue_levels: np.ndarray
+    """The strength of each residue's density, where 1 is the model's average."""
 
 
 class Field:
@@ -115,11 +126,8 @@ class Misfit:
         return sums[..., 3].sum(-1), sums[..., :3] - sums[..., 3:] * centres
 
 
-def correlations(structure: Structure, volume: Volume) -> tuple[float, np.ndarray]:
-    """Pearson's r of the map and the model's image, overall and for each residue.
-
-    It is taken over the voxels near the model, as Phenix's CC_mask is.
-    """
+def agreement(structure: Structure, volume: Volume) -> Agreement:
+    """Compare the map and the model's image in the voxels near the model."""
     present = structure.atom_mask
     atoms = (structure.coordinates[present] - volume.centre) / volume.spacing
     atoms += volume.middle
@@ -136,7 +144,16 @@ def correlations(structure: Structure, volume: Volume) -> tuple[float, np.ndarra
     observed = ndimage.map_coordinates(volume.values, (voxels + low).T, order=0)
     owners = np.nonzero(present)[0][nearest]
     overall = _pearson(model, observed, np.zeros_like(owners), 1)
-    return float(overall[0]), _pearson(model, observed, owners, len(structure))
+    found, expected = (
+        np.bincount(owners, model * values, len(structure))
+        for values in (observed, model)
+    )
+    scale = max(found.sum() / expected.sum(), 1e-12)
+    return Agreement(
+        float(overall[0]),
+        _pearson(model, observed, owners, len(structure)),
+        found / scale / expected.clip(1e-12),
+    )
 
 
 def _image(

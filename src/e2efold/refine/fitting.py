@@ -19,7 +19,7 @@ from e2efold.refine.density import (
     GROUPS,
     Field,
     Misfit,
-    correlations,
+    agreement,
 )
 from e2efold.refine.folding import Goal, Stage
 from e2efold.refine.kinematics import SITES, lay_on
@@ -137,7 +137,7 @@ def _with_atoms(
     start = posed(goal, fold.torsions(), anchors)
     built = settle(fold, goal, start, FITTING, random, minimize)
     built = built.moved(np.eye(3), volume.centre)
-    return MapFit(built, pose.network, *correlations(built, volume))
+    return MapFit(built, pose.network, *agreement(built, volume))
 
 
 def _atomic_misfit(volume: Volume, codes: np.ndarray) -> Misfit:

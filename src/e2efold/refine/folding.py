@@ -55,7 +55,7 @@ def fold(
 
     `trust` (L,) scales the restraints on each residue, but not its chemistry.
     """
-    terms = _terms(goal, sites, trust)
+    terms = energy_terms(goal, sites, trust)
     for stage in stages:
         weights = stage._replace(
             density=stage.density * len(trust) * trust.min() ** 0.5
@@ -69,7 +69,7 @@ def fold(
     return sites
 
 
-def _terms(goal: Goal, sites: np.ndarray, trust: np.ndarray) -> dict[str, Term]:
+def energy_terms(goal: Goal, sites: np.ndarray, trust: np.ndarray) -> dict[str, Term]:
     strengths = goal.torsion_strengths * trust[:, None]
     terms: dict[str, Term] = {
         "closure": closure(sites, goal.links, np.minimum(trust**-0.5, 4)),

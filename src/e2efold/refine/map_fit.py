@@ -12,6 +12,7 @@ from e2efold.scoring.superposition import rmsd
 
 POOR_CORRELATION = 0.7
 SUPPORTING_CORRELATION = 0.4
+SUPPORTING_LEVEL = 0.5
 """What a residue needs, averaged with its two neighbours."""
 
 
@@ -27,6 +28,8 @@ class MapFit:
     """Pearson's r of the map and the model's image, near the model."""
     residue_correlations: np.ndarray
     """Shape (L,)."""
+    residue_levels: np.ndarray
+    """The strength of each residue's density, where 1 is the model's average."""
     runners_up: tuple["MapFit", ...] = ()
     """Other fits, best first."""
     mirrored_fits_better: bool = False
@@ -56,8 +59,8 @@ class MapFit:
     @property
     def supported(self) -> np.ndarray:
         """Which residues the map supports, shape (L,)."""
-        padded = np.pad(self.residue_correlations, 1, mode="edge")
-        return np.convolve(padded, np.ones(3) / 3, "valid") >= SUPPORTING_CORRELATION
+        correlated = _smoothed(self.residue_correlations) >= SUPPORTING_CORRELATION
+        return correlated & (_smoothed(self.residue_levels) >= SUPPORTING_LEVEL)
 
     def trimmed(self, structure: Structure | None = None) -> Structure:
         """The supported residues of the model, or of a copy with other B-factors."""
@@ -100,3 +103,7 @@ class MapFit:
         return rmsd(
             self.structure.coordinates[:, C3], other.structure.coordinates[:, C3]
         )
+
+
+def _smoothed(values: np.ndarray) -> np.ndarray:
+    return np.convolve(np.pad(values, 1, mode="edge"), [0.25, 0.5, 0.25], "valid")

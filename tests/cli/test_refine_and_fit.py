@@ -1,0 +1,86 @@
+import json
+from dataclasses import replace
+
+import pytest
+from made_up import HAIRPIN, folded, map_of, shaken, tumbled, write_map
+
+from e2efold.cli import e2efold_app, run
+from e2efold.formats.structures import read_structure, write_structure
+from e2efold.molecule.structure import ResidueId
+from e2efold.refine.handover import restraint_files
+from e2efold.scoring.base_pairs import find_base_pairs
+from e2efold.scoring.chemistry import chemistry_faults
+from e2efold.scoring.superposition import rmsd
+
+
+@pytest.fixture
+def e2efold(tmp_path, monkeypatch, capsys, short_search):
+    """Run the program beside a rough model and a map. Gives status, output, errors."""
+    monkeypatch.chdir(tmp_path)
+    write_structure(shaken(folded(*HAIRPIN), 0.3), "rough.pdb")
+    write_map(tmp_path / "map.mrc", map_of(tumbled(folded(*HAIRPIN))), axes=(2, 0, 1))
+
+    def call(line):
+        with pytest.raises(SystemExit) as stop:
+            run(e2efold_app(), line.split())
+        return stop.value.code, *capsys.readouterr()
+
+    return call
+
+
+def test_refine(e2efold):
+    status, out, err = e2efold("refine rough.pdb -o valid.cif")
+    assert status == 0
+    assert "bad bond length" in out
+    assert "no ions, ligands or proteins" in err
+    assert chemistry_faults(read_structure("valid.cif")) == []
+    _, out, _ = e2efold("refine valid.cif -o again.pdb --no-minimize --json")
+    assert json.loads(out)["faults_mended"] == []
+
+
+def test_fit(e2efold, tmp_path):
+    line = (
+        "fit rough.pdb --map map.mrc --resolution 6 --no-minimize --json -o out/a.pdb"
+    )
+    status, out, _ = e2efold(line)
+    assert status == 0
+    assert json.loads(out)["map_fit"]["correlation"] > 0.9
+    truth = tumbled(folded(*HAIRPIN))
+    assert rmsd(read_structure("out/a.pdb").coordinates, truth.coordinates) < 1.0
+    names = {"a.pdb", "a.json", "a.phenix.eff", "a.coot.txt", "a.isolde.cxc"}
+    assert {path.name for path in (tmp_path / "out").iterdir()} == names
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("refine rough.pdb -o ./rough.pdb", "would replace an input"),
+        ("refine rough.pdb -o a.xyz", "must end in .cif or .pdb"),
+        ("refine absent.pdb -o a.cif", "Cannot read absent.pdb"),
+        ("fit rough.pdb --map map.mrc -o a.cif", "needs its resolution"),
+        ("fit rough.pdb --map rough.pdb --resolution 6 -o a.cif", "not a whole MRC"),
+        ("fit rough.pdb --map absent.mrc --resolution 6 -o a.cif", "no such file"),
+        ("fit rough.pdb --map map.mrc --resolution 6 -o rough.pdb", "would replace"),
+    ],
+)
+def test_mistakes_get_one_sentence_and_no_file(e2efold, tmp_path, line, message):
+    status, out, err = e2efold(line)
+    assert (status, out, err.count("\n")) == (1, "", 1)
+    assert message in err
+    assert {path.name for path in tmp_path.iterdir()} == {"rough.pdb", "map.mrc"}
+
+
+def test_restraints_name_each_hydrogen_bond():
+    hairpin = folded(*HAIRPIN)
+    files = restraint_files(hairpin, find_base_pairs(hairpin))
+    assert files[".phenix.eff"].count("saenger_class = 19") == 8
+    assert files[".phenix.eff"].count("saenger_class = 20") == 3
+    assert files[".coot.txt"].count("exte dist") == 8 * 3 + 3 * 2
+    assert "sel & /A:24@N1 | sel & /A:3@N3 2.8 3.0" in files[".isolde.cxc"]
+
+
+def test_a_chain_name_never_becomes_a_command():
+    hairpin = folded(*HAIRPIN)
+    ids = tuple(ResidueId("A;exit", k) for k in range(len(hairpin)))
+    files = restraint_files(replace(hairpin, residue_ids=ids), find_base_pairs(hairpin))
+    assert not any("exit" in text for text in files.values())
