@@ -59,7 +59,8 @@ Trim = Annotated[
     bool, Option("--trim", help="Drop the residues that the map does not support.")
 ]
 Seed = Annotated[
-    int, Option(metavar="N", help="The same input and seed give the same result.")
+    int,
+    Option(metavar="N", min=0, help="The same input and seed give the same result."),
 ]
 Samples = Annotated[
     int, Option(metavar="N", help="Make this many different models, best first.")
