@@ -26,6 +26,9 @@ from e2efold.refine.volume import Volume
 from e2efold.scoring.base_pairs import find_base_pairs
 
 PHOSPHATE, SUGAR, BASE = range(3)
+RESIDUE_VOLUME = 500.0
+"""What a nucleotide adds to a map's envelope, in Å³."""
+CROWDED = 1.5
 T = dict(
     W=60.0,
     K=6,
@@ -57,7 +60,11 @@ class Landscape:
     """A map as beads of one sequence feel it, at any blur."""
 
     def __init__(self, volume: Volume, codes: np.ndarray) -> None:
-        self.volume = volume
+        self.envelope = volume.envelope
+        self.copies = volume.occupied / (RESIDUE_VOLUME * len(codes))
+        """How many times the RNA would fit into the density."""
+        self.crowded = self.copies > CROWDED
+        self.volume = volume.flattened() if self.crowded else volume
         self._masses = (ELECTRONS[codes] @ GROUPS.T).ravel()
         self.misfit = cache(self._misfit)
 

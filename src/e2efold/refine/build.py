@@ -112,9 +112,9 @@ def settle(
     Where a fault remains, the next attempt trusts the restraints less and starts
     from displaced residues, so the rest of the model is not given up with it.
     """
-    trust = np.ones(len(like))
+    trust, left = np.ones(len(like)), stages
     for attempt in range(ATTEMPTS):
-        sites = fold(goal, sites, stages, trust)
+        sites = fold(goal, sites, left, trust)
         structure = replace(like, coordinates=sites[:, :SLOTS])
         faults = chemistry_faults(structure)
         if minimize and not faults:
@@ -126,7 +126,8 @@ def settle(
         troubled[[i for fault in faults for i in fault.residues]] = True
         trust[np.convolve(troubled, np.ones(3))[1:-1] > 0] *= 0.3
         sites[troubled] += random.normal(0, attempt, (troubled.sum(), 1, 3))
-        stages = stages[-3:]
+        snagged = attempt > 1 or any("ring" in fault.kind for fault in faults)
+        left = stages[-3:] if snagged else stages[-2:]
     raise ChemistryError(
         f"After {ATTEMPTS} attempts the chemistry is still not valid: "
         f"{summarize_faults(faults)}. Another --seed may succeed."

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from e2efold.refine import moves as M
@@ -40,7 +41,9 @@ def dock(
     poses = []
     for index, network in enumerate(networks):
         starts = _rigid_starts(network, landscape, T["starts"], random)
-        poses += _sink(networks, index, landscape, starts, T["first"])[0]
+        poses += _sink(
+            networks, index, landscape, starts, T["first"][landscape.crowded :]
+        )[0]
         as_given = network.rest[None] - landscape.volume.centre
         poses += _sink(networks, index, landscape, as_given, T["later"])[0]
     return _survivors(poses)
@@ -53,7 +56,7 @@ def evolve(
     random: np.random.Generator,
 ) -> list[Pose]:
     """Mutate and cross the best poses. All share the map's frame, so parts can mix."""
-    moves = [Moves(network, landscape.volume.envelope, random) for network in networks]
+    moves = [Moves(network, landscape.envelope, random) for network in networks]
     for round in range(T["rounds"]):
         chances = np.exp(-np.arange(len(poses)) / T["tau"]) + 0.05
         parents = random.choice(len(poses), (T["brood"], 2), p=chances / chances.sum())
@@ -74,21 +77,34 @@ def evolve(
     return poses
 
 
-def _rigid_starts(network, landscape, count, random):
-    """The best of many random poses."""
+def _rigid_starts(
+    network: Network, landscape: Landscape, count: int, random: np.random.Generator
+) -> np.ndarray:
+    """The best `count` of many random rigid poses, as conformations."""
     shape = network.rest - network.rest.mean((0, 1))
-    tries = T["poses"] * count
+    tries, reach, blur = T["poses"] * count, 1.5, 5.0
+    if landscape.crowded:
+        tries, reach, blur = int(4 * tries * min(landscape.copies, 20)), 0.6, 2.5
+    radius = reach * np.sqrt(np.square(shape).sum(-1).mean())
+    centres = random.choice(_local_centres(landscape.envelope, radius, random), tries)
     rotations = Rotation.from_quat(random.normal(size=(tries, 4))).as_matrix()
-    envelope = landscape.volume.envelope
-    centres = random.choice(envelope, tries)
-    sample = random.choice(envelope, 200)
-    radius = 1.5 * np.sqrt(np.square(shape).sum(-1).mean())
-    near = np.linalg.norm(centres[:, None] - sample, axis=-1) < radius
-    centres = (centres + near @ sample) / (1 + near.sum(1, keepdims=True))
-    sugars = shape.mean(1) @ rotations + centres[:, None]
-    scores = landscape.misfit(5.0).field.nearest(as_points(sugars)).sum(0)
-    best = np.argsort(-scores, kind="stable")[:count]
+    probes = random.permutation(shape.reshape(-1, 3))[:120]
+    field = landscape.misfit(blur).field
+    scores = [
+        field.nearest(as_points(probes @ rotations[some] + centres[some, None])).sum(0)
+        for some in np.array_split(np.arange(tries), 1 + tries // 1000)
+    ]
+    best = np.argsort(-np.concatenate(scores), kind="stable")[:count]
     return shape @ rotations[best, None] + centres[best, None, None]
+
+
+def _local_centres(
+    envelope: np.ndarray, radius: float, random: np.random.Generator
+) -> np.ndarray:
+    """The centres of the density within `radius` of random points in it."""
+    points, sample = random.choice(envelope, 2000), random.choice(envelope, 400)
+    near = cdist(points, sample) < radius
+    return (points + near @ sample) / (1 + near.sum(1, keepdims=True))
 
 
 def _sink(networks, index, landscape, conformations, schedule):

@@ -19,6 +19,7 @@ WIDTH_BY_RESOLUTION = 1 / (np.pi * np.sqrt(2))
 ENVELOPE_BLUR = 3.0
 ENVELOPE_LEVEL = 0.3
 """The share of the blurred map's peak at which the molecule's surface is drawn."""
+BULK_BLUR = 8.0
 MARGIN = 14.0
 """Kept round the envelope, in Å."""
 MOST_VOXELS = 200**3
@@ -68,11 +69,20 @@ class Volume:
         inside = np.argwhere(blurred > ENVELOPE_LEVEL * blurred.max())
         return (2 * inside - self.middle) * self.spacing
 
+    @property
+    def occupied(self) -> float:
+        """The volume inside the envelope, in Å³."""
+        return len(self.envelope) * (2 * self.spacing) ** 3
+
     def blurred(self, blur: float) -> np.ndarray:
         """The values under a Gaussian whose standard deviation is `blur` Å."""
         return ndimage.gaussian_filter(
             self.values, blur / self.spacing, mode="constant", truncate=3.5
         )
+
+    def flattened(self) -> Self:
+        """Less its local mean, so that shape attracts a model and mere bulk does not."""
+        return replace(self, values=self.values - self.blurred(BULK_BLUR))
 
     def mirrored(self) -> Self:
         """The map of the other hand."""
