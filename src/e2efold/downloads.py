@@ -3,15 +3,18 @@
 import hashlib
 import os
 from collections.abc import Callable
+from http import HTTPStatus
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 from urllib.parse import urlsplit
 
 import platformdirs
-import requests
 
 from e2efold.errors import E2EFoldError
+
+if TYPE_CHECKING:  # every prediction looks in the cache, and few need the network
+    from requests import Response
 
 Progress = Callable[[int, int | None], None]
 """Is told the bytes received so far, and the total if the server gave one."""
@@ -71,7 +74,7 @@ def download(
 def _fetch(url: str, file: BinaryIO, progress: Progress | None) -> None:
     for _ in range(ATTEMPTS):
         with _request(url, start=file.tell()) as response:
-            if response.status_code != requests.codes.partial_content:
+            if response.status_code != HTTPStatus.PARTIAL_CONTENT:
                 file.seek(0)
                 file.truncate()
             if _receive(response, file, progress):
@@ -79,7 +82,9 @@ def _fetch(url: str, file: BinaryIO, progress: Progress | None) -> None:
     raise DownloadError(f"The transfer of {url} was cut {ATTEMPTS} times. Try again.")
 
 
-def _request(url: str, start: int) -> requests.Response:
+def _request(url: str, start: int) -> "Response":
+    import requests
+
     # Without compression in transit, lengths and ranges count the file's own bytes.
     headers = {"Accept-Encoding": "identity"}
     if start:
@@ -104,10 +109,10 @@ def _request(url: str, start: int) -> requests.Response:
     return response
 
 
-def _receive(
-    response: requests.Response, file: BinaryIO, progress: Progress | None
-) -> bool:
+def _receive(response: "Response", file: BinaryIO, progress: Progress | None) -> bool:
     """Append the body to `file`, and say whether all of it came."""
+    from requests import RequestException
+
     length = response.headers.get("Content-Length")
     total = file.tell() + int(length) if length else None
     try:
@@ -115,6 +120,6 @@ def _receive(
             file.write(chunk)
             if progress:
                 progress(file.tell(), total)
-    except requests.RequestException:
+    except RequestException:
         return False
     return total is None or file.tell() >= total

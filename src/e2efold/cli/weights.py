@@ -38,7 +38,7 @@ def list_weights() -> None:
 
 @app.command()
 def download(
-    model: Annotated[Downloadable, Argument(metavar="rhofold", help="The model.")],
+    model: Annotated[Downloadable, Argument(help="The model to install.")],
     source: Annotated[
         str | None,
         Option(

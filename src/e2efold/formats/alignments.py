@@ -153,7 +153,7 @@ def _block_fragments(lines: Iterable[str], path: Path) -> Iterator[_Fragment]:
     row, first_name = -1, None
     for line in lines:
         name, *words = line.split()
-        if name == "//":
+        if name.startswith("//"):
             return
         if name.startswith("#") or not name.strip("*:."):  # markup or conservation
             continue

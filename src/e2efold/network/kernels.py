@@ -1,6 +1,9 @@
-"""Cheaper inference with the same result: faster products, and work done in slices."""
+"""Cheaper inference with the same result: faster products, slices, reused memory."""
 
-from collections.abc import Callable
+import ctypes
+import platform
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from math import ceil
 from typing import Literal
 
@@ -27,6 +30,9 @@ _HAS_ONEDNN = (
 )
 _SMALLEST_ONEDNN_PRODUCT = 1 << 20
 """In multiplications. Below it, setting oneDNN up costs more than it saves."""
+
+_HAS_GLIBC = platform.libc_ver()[0] == "glibc"
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4  # from malloc.h
 
 
 def _suits_onednn(x: Tensor, multiplications: int) -> bool:
@@ -107,3 +113,26 @@ def in_slices(
             )
         result.narrow(axis, start, piece.shape[axis]).copy_(piece)
     return result
+
+
+@contextmanager
+def reusing_memory(like: Tensor) -> Iterator[None]:
+    """Keep freed memory for the next tensors `like` this one, then hand it back.
+
+    Otherwise glibc asks the kernel for fresh pages for each large tensor, which for a
+    long RNA takes as much time as the arithmetic.
+    """
+    if not (_HAS_GLIBC and like.is_cpu and like.numel() > 2 * SLICE_VALUES["cpu"]):
+        yield
+        return
+    glibc = ctypes.CDLL(None)
+    glibc.mallopt(_M_MMAP_MAX, 0)
+    glibc.mallopt(_M_TRIM_THRESHOLD, -1)
+    try:
+        yield
+    finally:
+        # The values at which glibc settles by itself once it has seen large blocks.
+        glibc.mallopt(_M_MMAP_MAX, 65536)
+        glibc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        glibc.mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+        glibc.malloc_trim(0)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from e2efold.network.kernels import Linear
+from e2efold.network.kernels import Linear, reusing_memory
 from e2efold.network.layers import (
     GatedAttention,
     OuterProductMean,
@@ -97,8 +97,9 @@ class E2Eformer(nn.Module):
     def forward(
         self, rows: Tensor, pair: Tensor, mask: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        for block in self.blocks:
-            rows, pair = block(rows, pair, mask)
+        with reusing_memory(pair):
+            for block in self.blocks:
+                rows, pair = block(rows, pair, mask)
         return rows, pair, self.single(rows[:, 0])
 
 
