@@ -4,9 +4,11 @@ import numpy as np
 
 from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import RnaSequence
+from e2efold.scoring.metrics import pair_scores
 
-THRESHOLDS = (0.3, 0.3, 0.3)
+THRESHOLDS = (0.35, 0.35, 0.35)
 """The probability that a pair needs in the nested layer, then in each pseudoknot."""
+RAREST_ALTERNATIVE, STEM_NOISE, DISTINCT_F1 = 0.01, 2.0, 0.9
 
 
 def decode(
@@ -18,14 +20,62 @@ def decode(
     `probabilities` is symmetric, shape (L, L).
     """
     i, j = np.nonzero(np.triu(probabilities > min(thresholds), 1))
-    free = np.ones(len(probabilities), dtype=bool)
-    pairs = []
+    return _decode(len(probabilities), i, j, probabilities[i, j], thresholds)
+
+
+def expected_f1(pairs: BasePairs, probabilities: np.ndarray) -> float:
+    """The F1 score to expect of `pairs` if the probabilities are right."""
+    expected_pairs = float(probabilities.sum()) / 2
+    if not pairs.pairs:
+        return float(np.exp(-expected_pairs))
+    right = float(probabilities[tuple(pairs.indices.T)].sum())
+    return 2 * right / (len(pairs.pairs) + expected_pairs)
+
+
+def alternatives(
+    sequence: RnaSequence, probabilities: np.ndarray, n: int, seed: int = 0
+) -> list[BasePairs]:
+    """Up to `n` plausible pairings, best first, each unlike those before it.
+
+    Each stem's weight is changed at random, and the bases choose again.
+    """
+    i, j = np.nonzero(np.triu(probabilities > RAREST_ALTERNATIVE, 1))
+    order = np.lexsort((i, i + j))
+    i, j = i[order], j[order]
+    stem = np.cumsum((np.diff(i, prepend=-2) != 1) | (np.diff(j, prepend=0) != -1))
+    unpaired = np.maximum(1 - probabilities.sum(axis=1), 0.02)
+    random, drawn = np.random.default_rng(seed), []
+    for _ in range(12 * (n - 1)):
+        noise = random.normal(0, STEM_NOISE, len(i) + 1)[stem]
+        weights = probabilities[i, j] * np.exp(noise)
+        total = unpaired + np.bincount(np.r_[i, j], np.tile(weights, 2), len(sequence))
+        shares = weights / np.sqrt(total[i] * total[j])
+        stems = _decode(len(sequence), i, j, shares, (0.35, 0.6)).stems()
+        kept = (pair for stem in stems if len(stem) > 1 for pair in stem)
+        drawn.append(BasePairs.from_pairs(len(sequence), kept))
+
+    chosen = [decode(probabilities)]
+    for pairs in sorted(drawn, key=lambda pairs: -expected_f1(pairs, probabilities)):
+        if pairs.pairs and all(pair_scores(pairs, c).f1 < DISTINCT_F1 for c in chosen):
+            chosen.append(pairs)
+    return chosen[:n]
+
+
+def _decode(
+    length: int,
+    i: np.ndarray,
+    j: np.ndarray,
+    probabilities: np.ndarray,
+    thresholds: tuple[float, ...],
+) -> BasePairs:
+    free, pairs = np.ones(length, dtype=bool), []
     for threshold in thresholds:
-        gains = (probabilities[i, j] - threshold) * (free[i] & free[j])
-        layer = best_nested(i, j, gains)
-        free[np.array(layer, dtype=int)] = False
+        layer = best_nested(i, j, (probabilities - threshold) * (free[i] & free[j]))
+        if not layer:
+            break
+        free[np.array(layer)] = False
         pairs += layer
-    return BasePairs.from_pairs(len(probabilities), pairs)
+    return BasePairs.from_pairs(length, pairs)
 
 
 def best_nested(
@@ -66,10 +116,3 @@ def maximum_expected_accuracy(probabilities: np.ndarray) -> BasePairs:
     i, j = np.nonzero(np.triu(probabilities, 1))
     gains = 2 * probabilities[i, j] - unpaired[i] - unpaired[j]
     return BasePairs.from_pairs(len(probabilities), best_nested(i, j, gains))
-
-
-def alternatives(
-    sequence: RnaSequence, probabilities: np.ndarray, n: int, seed: int = 0
-) -> list[BasePairs]:
-    """Up to `n` distinct plausible pairings, best first."""
-    return [decode(probabilities)][:n]

@@ -1,14 +1,17 @@
 """ViennaRNA under three sets of energy parameters, without its global state."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import Self
 
 import numpy as np
 import RNA
 
 from e2efold.errors import E2EFoldError
 from e2efold.molecule.pairs import BasePairs
-from e2efold.molecule.sequence import RnaSequence
+from e2efold.molecule.sequence import UNKNOWN, RnaSequence
+from e2efold.secondary.windows import WINDOW, in_windows, is_windowed
 
 PARAMETER_SETS = ("Turner2004", "Andronescu2007", "Langdon2018")
 SMALLEST_PROBABILITY = 1e-3
@@ -24,6 +27,9 @@ TYPICAL_ENERGY = -0.4
 """That guess, in kcal/mol a residue."""
 FAILED_ENERGY = 9e4
 """ViennaRNA reports an energy above this in place of an error."""
+USABLE_RANGE = 400.0
+"""How far off, in kcal/mol, the scale may be before doubles lose their digits."""
+LINKER = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,50 +42,115 @@ class FoldingProblem:
     forced: tuple[tuple[int, int], ...] = ()
     """Canonical pairs that do not cross."""
     unpaired: tuple[int, ...] = ()
+    paired: tuple[int, ...] = ()
+    """Bases that need some partner."""
+
+    def moved(self, sequence: RnaSequence, places: np.ndarray) -> Self:
+        """Restate it for a sequence that has residue k at `places[k]`, or not (-1)."""
+        kept, to = places >= 0, places.tolist()
+        shape = None
+        if self.shape is not None:
+            shape = np.full(len(sequence), np.nan)
+            shape[places[kept]] = self.shape[kept]
+        cut = [k for pair in self.forced if not kept[list(pair)].all() for k in pair]
+        return type(self)(
+            sequence,
+            shape,
+            tuple((to[i], to[j]) for i, j in self.forced if kept[i] and kept[j]),
+            tuple(to[k] for k in (*self.unpaired, *cut) if kept[k]),
+            tuple(to[k] for k in self.paired if kept[k]),
+        )
+
+
+def as_one_chain(sequence: RnaSequence) -> tuple[RnaSequence, np.ndarray]:
+    """Join chains by loops that cannot pair. Also gives each residue's new index."""
+    joined = RnaSequence(((UNKNOWN * LINKER).join(sequence.chains),))
+    return joined, np.arange(len(sequence)) + LINKER * sequence.chain_index
 
 
 def ensemble_probabilities(problem: FoldingProblem) -> np.ndarray:
-    """Pair probabilities under each parameter set: symmetric, shape (3, L, L)."""
-    length = len(problem.sequence)
-    probabilities = np.zeros((len(PARAMETER_SETS), length, length), dtype=np.float32)
-    energy = TYPICAL_ENERGY * length if length <= UNSCALED_LENGTH else None
-    for matrix, name in zip(probabilities, PARAMETER_SETS, strict=True):
-        energy = _fill_probabilities(matrix, _compound(problem, name), energy)
-    return probabilities
+    """Pair probabilities under each parameter set: symmetric, shape (3, L, L).
+
+    Several chains are folded as one complex if they can form one.
+    """
+    sequence = problem.sequence
+    if not is_windowed(sequence):
+        return _whole_ensembles(problem)
+
+    def fold_window(part: slice) -> np.ndarray:
+        places = np.full(len(sequence), -1)
+        places[part] = np.arange(WINDOW)
+        piece = RnaSequence((sequence.letters[part],))
+        return _whole_ensembles(problem.moved(piece, places))
+
+    return in_windows(len(sequence), fold_window)
 
 
 def minimum_energy_pairs(
     problem: FoldingProblem, parameter_set: str = PARAMETER_SETS[0]
 ) -> BasePairs:
     """The nested structure of lowest free energy."""
-    structure, _ = _compound(problem, parameter_set).mfe()
-    return BasePairs.from_dot_bracket(structure or "." * len(problem.sequence))
+    for compound, places in _attempts(problem, parameter_set):
+        structure, energy = compound.mfe()
+        if energy < FAILED_ENERGY and len(structure) == compound.length:
+            return BasePairs.from_dot_bracket("".join(structure[k] for k in places))
+    return BasePairs(len(problem.sequence))
 
 
-def _fill_probabilities(
-    matrix: np.ndarray, compound: RNA.fold_compound, estimate: float | None
+def fill_probabilities(
+    matrix: np.ndarray, compound: RNA.fold_compound, estimate: float | None = None
 ) -> float | None:
     """Run McCaskill's algorithm into `matrix`, and return the ensemble's energy.
 
     It needs a rough free energy for scale. Folding for the minimum takes half as
     long again, so that is done only if `estimate` is missing or too far off.
+    None means that no structure meets the constraints.
     """
     scale = compound.mfe()[1] if estimate is None else estimate
-    if scale > FAILED_ENERGY:  # strands that cannot bind
+    if scale > FAILED_ENERGY:
         return None
     compound.exp_params_rescale(scale)
     energy = compound.pf()[-1]
-    if abs(energy) < FAILED_ENERGY:
+    if abs(energy - scale) < USABLE_RANGE:
         for entry in compound.plist_from_probs(SMALLEST_PROBABILITY):
             i, j = entry.i - 1, entry.j - 1
             matrix[i, j] = matrix[j, i] = min(entry.p, 1.0)
         return energy
     if estimate is None:
         raise E2EFoldError("ViennaRNA's partition function overflowed on this RNA.")
-    return _fill_probabilities(matrix, compound, None)
+    return fill_probabilities(matrix, compound)
 
 
-def _compound(problem: FoldingProblem, parameter_set: str) -> RNA.fold_compound:
+def _whole_ensembles(problem: FoldingProblem) -> np.ndarray:
+    length = len(problem.sequence)
+    ensembles = np.zeros((len(PARAMETER_SETS), length, length), dtype=np.float32)
+    energy = TYPICAL_ENERGY * length if length <= UNSCALED_LENGTH else None
+    for k, name in enumerate(PARAMETER_SETS):
+        for compound, places in _attempts(problem, name):
+            matrix = np.zeros((compound.length, compound.length), dtype=np.float32)
+            if (found := fill_probabilities(matrix, compound, energy)) is not None:
+                ensembles[k], energy = matrix[places][:, places], found
+                break
+    return ensembles
+
+
+def _attempts(
+    problem: FoldingProblem, parameter_set: str
+) -> Iterator[tuple[RNA.fold_compound, np.ndarray]]:
+    """The problem and each residue's index in it; then a version that has a solution.
+
+    ViennaRNA finds none if chains cannot all bind, or if forced pairs enclose an
+    internal loop of over 30 nt.
+    """
+    yield _compound(problem, parameter_set, True), np.arange(len(problem.sequence))
+    joined, places = as_one_chain(problem.sequence)
+    for enforce in (True, False)[joined == problem.sequence :]:
+        yield _compound(problem.moved(joined, places), parameter_set, enforce), places
+
+
+def _compound(
+    problem: FoldingProblem, parameter_set: str, enforce: bool
+) -> RNA.fold_compound:
     compound = RNA.fold_compound(str(problem.sequence))
     energies, weights = _parameters(parameter_set)
     # Unless these match its own, a compound goes back to the process-wide set.
@@ -92,8 +163,11 @@ def _compound(problem: FoldingProblem, parameter_set: str) -> RNA.fold_compound:
         from_one = [NO_REACTIVITY, *reactivities]
         compound.sc_add_SHAPE_deigan(from_one, SHAPE_SLOPE, SHAPE_INTERCEPT)
     anywhere = RNA.CONSTRAINT_CONTEXT_ALL_LOOPS
+    firmly = anywhere | RNA.CONSTRAINT_CONTEXT_ENFORCE * enforce
+    for i in problem.paired:
+        compound.hc_add_bp_nonspecific(i + 1, 0, firmly)
     for i, j in problem.forced:
-        compound.hc_add_bp(i + 1, j + 1, anywhere | RNA.CONSTRAINT_CONTEXT_ENFORCE)
+        compound.hc_add_bp(i + 1, j + 1, firmly)
     for i in problem.unpaired:
         compound.hc_add_up(i + 1, anywhere)
     return compound

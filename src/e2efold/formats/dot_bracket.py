@@ -1,0 +1,60 @@
+"""Dot-bracket notation: typed, or in a file under a name and a sequence."""
+
+import re
+
+from e2efold.errors import InputError
+from e2efold.formats.columns import check_end, check_letter
+from e2efold.formats.letters import clean_sequence, without_score
+from e2efold.molecule.pairs import BasePairs
+from e2efold.molecule.sequence import CHAIN_SEPARATOR, RnaSequence
+
+HEADER = re.compile(r">(?![][(){}<>.&x]+$)")
+"""A wrapped structure's line may start with a closing bracket too."""
+MARKS = re.compile(r"[][(){}<>.|]|^[x&]+$")
+MODIFIED_RESIDUE = re.compile(r"[(\[]\w*\d\w*[)\]]|\(PSU\)")
+
+
+def dot_bracket_text(name: str, sequence: RnaSequence, pairs: BasePairs) -> str:
+    """Three lines, as RNAfold writes them."""
+    return f">{name}\n{sequence}\n{sequence.split(pairs.dot_bracket())}\n"
+
+
+def parse_marks(text: str, sequence: RnaSequence, source: str) -> str:
+    """The first structure in a text, one character a residue of `sequence`."""
+    letters, marks = [], ""
+    for raw in text.replace("\u2026", "...").splitlines():
+        line = raw.strip("\ufeff").strip().strip("\"'").strip()
+        if not line or line.startswith(("#", ";")):
+            continue
+        if HEADER.match(line):
+            if marks:
+                break
+        elif not marks and not MARKS.search(MODIFIED_RESIDUE.sub("", line)):
+            letters.append(line)
+        elif len(marks.replace(CHAIN_SEPARATOR, "")) < len(sequence):
+            marks += without_score(line)
+    if not marks:
+        raise InputError(f"{source} holds no dot-bracket structure.")
+    _check_sequence(letters, sequence, source)
+    plain = marks.replace(CHAIN_SEPARATOR, "")
+    check_end(len(plain), sequence, source)
+    if plain != marks and marks != (expected := sequence.split(plain)):
+        differs = (k for k, mark in enumerate(marks) if mark != expected[k : k + 1])
+        position = len(marks[: next(differs)].replace(CHAIN_SEPARATOR, ""))
+        raise InputError(
+            f"{source} and the sequence disagree on whether a chain ends "
+            f"at position {position}."
+        )
+    return plain
+
+
+def _check_sequence(lines: list[str], sequence: RnaSequence, source: str) -> None:
+    """Compare the sequence above the structure, if any. Other lines are titles."""
+    letters = ""
+    for line in lines:
+        try:
+            letters += clean_sequence(line.replace(CHAIN_SEPARATOR, ""))[0].letters
+        except InputError:
+            return
+    for position, letter in enumerate(letters[: len(sequence)], 1):
+        check_letter(letter, position, sequence, source)
