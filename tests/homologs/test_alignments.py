@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from e2efold.cli import e2efold_app
 from e2efold.errors import InputError
 from e2efold.formats.alignments import Row, read_alignment
-from e2efold.homologs.alignments import find_homologs, rank
+from e2efold.homologs.alignments import find_homologs, rank, shortlist
 from e2efold.homologs.infernal import InfernalError
 from e2efold.molecule.sequence import RnaSequence
 
@@ -140,6 +140,13 @@ def test_rank_puts_close_but_novel_rows_first():
     }
     ranked = [row.name for row in rank(query, map(Row._make, rows.items()))]
     assert ranked == ["near", "far", "almost the query", "almost near"]
+
+
+def test_the_shortlist_holds_the_closest_and_a_spread_of_the_rest():
+    closest_first = [ORPHAN[:length] for length in range(40, 10, -3)]
+    chosen = shortlist(ORPHAN, reversed(closest_first), 4)
+    assert [closest_first.index(letters) for letters in chosen] == [0, 1, 2, 6]
+    assert shortlist(ORPHAN, closest_first, 99) == closest_first
 
 
 def test_a_real_family(data, tmp_path):

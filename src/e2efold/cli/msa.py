@@ -26,7 +26,7 @@ def msa(
     chain: Chain = None,
     depth: Annotated[
         int, Option(metavar="N", min=1, help="Write at most this many rows.")
-    ] = 1000,
+    ] = 500,
     threads: Annotated[
         int | None, Option(metavar="N", min=1, help="Default: Infernal's own.")
     ] = None,

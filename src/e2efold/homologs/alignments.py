@@ -14,8 +14,10 @@ from e2efold.formats.text import open_text
 from e2efold.homologs.infernal import FamilyHit, Infernal, infernal_session
 from e2efold.molecule.sequence import RnaSequence
 
-CANDIDATES = 5000
-"""How many sequences are taken from each source, to be aligned and then ranked."""
+CANDIDATES = 10_000
+"""How many sequences are read from each source."""
+WORD = 6
+"""Before they are aligned, sequences are compared by shared words of this length."""
 MIN_COVERAGE = 0.5
 REDUNDANT_IDENTITY = 0.9
 
@@ -34,7 +36,7 @@ def find_homologs(
     database: Path,
     sequences: Path | None = None,
     *,
-    depth: int = 1000,
+    depth: int = 500,
     threads: int | None = None,
 ) -> Homologs:
     """Find the query's families, and align at most `depth - 1` of their members to it.
@@ -62,15 +64,29 @@ def find_homologs(
         for hit in families:
             model = infernal.fetch_model(models, hit.name)
             members = _members(database, hit) + _search(infernal, model, sequences)
-            rows = _align(infernal, model, letters[hit.start : hit.stop], members)
+            rows = _align(
+                infernal, model, letters[hit.start : hit.stop], members, depth
+            )
             left, right = GAP * hit.start, GAP * (len(letters) - hit.stop)
             groups.append([Row(name, left + text + right) for name, text in rows])
         if not families:
             model = infernal.build_model(letters)
             members = _search(infernal, model, sequences)
-            groups.append(_align(infernal, model, letters, members))
+            groups.append(_align(infernal, model, letters, members, depth))
     in_turns = filter(None, chain.from_iterable(zip_longest(*groups)))
     return Homologs(tuple(islice(in_turns, depth - 1)), tuple(families))
+
+
+def shortlist(query: str, sequences: Iterable[str], count: int) -> list[str]:
+    """Half of `count` are those most like the query, and half span all the others.
+
+    Aligning is the slow step, and a large family has far more members than are needed.
+    """
+    words = _words(query)
+    ordered = sorted(sequences, key=lambda other: -len(words & _words(other)))
+    closest, others = ordered[: count // 2], ordered[count // 2 :]
+    wanted = min(count - len(closest), len(others))
+    return closest + [others[n * len(others) // wanted] for n in range(wanted)]
 
 
 def rank(query: str, rows: Iterable[Row]) -> list[Row]:
@@ -96,6 +112,10 @@ def rank(query: str, rows: Iterable[Row]) -> list[Row]:
             novel.append(candidates[index])
             redundant |= (codes == codes[index]).mean(axis=1) > REDUNDANT_IDENTITY
     return novel + repeats
+
+
+def _words(letters: str) -> set[str]:
+    return {letters[i : i + WORD] for i in range(len(letters) - WORD + 1)}
 
 
 def _find(folder: Path, *names: str) -> Path | None:
@@ -153,7 +173,7 @@ def _search(infernal: Infernal, model: Path, sequences: Path | None) -> list[Row
 
 def _one_per_locus(hits: Iterable[Row]) -> Iterator[Row]:
     """Stems match on both strands: keep the first of hits named `target/from-to`."""
-    taken = defaultdict(list)
+    taken: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for hit in hits:
         target, _, ends = hit.name.rpartition("/")
         low, high = sorted(map(int, ends.split("-")))
@@ -168,10 +188,11 @@ def _unaligned(lines: Iterable[str], path: Path) -> list[Row]:
 
 
 def _align(
-    infernal: Infernal, model: Path, query: str, members: list[Row]
+    infernal: Infernal, model: Path, query: str, members: list[Row], count: int
 ) -> list[Row]:
-    """Align members to the query by way of a model, and rank them."""
+    """Align `count` members to the query by way of a model, and rank them."""
     names = {text: name for name, text in reversed(members) if text}
-    aligned = infernal.align(model, [query, *names])
+    chosen = shortlist(query, names, count)
+    aligned = infernal.align(model, [query, *chosen])
     rows = in_columns_of(next(aligned), aligned)
-    return rank(query, map(Row, names.values(), rows))
+    return rank(query, map(Row, map(names.__getitem__, chosen), rows))

@@ -113,7 +113,8 @@ class Infernal:
         """Align sequences to a model. The rows come in order, all of one length."""
         aligned = self.folder / "aligned.fasta"
         self._run(
-            *("cmalign", "--noprob", "--outformat", "afa", *self._cpu),
+            "cmalign",
+            *("--noprob", "--outformat", "afa", *self._cpu),
             *("-o", aligned, model, self._fasta(sequences)),
         )
         with aligned.open() as lines:

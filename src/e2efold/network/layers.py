@@ -78,10 +78,11 @@ class GatedAttention(nn.Module):
     def _attend(self, x: Tensor, bias: Tensor | None) -> Tensor:
         x = x.contiguous()
         projected = self.query_key_value(x.flatten(0, 1))
-        heads = projected.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        projected = projected.unflatten(-1, (3, self.heads, -1))
+        query, key, value = projected.permute(2, 0, 3, 1, 4).unbind()
         if bias is not None and len(bias) > 1:  # that of one RNA is broadcast
             bias = bias[:, None].expand(-1, x.shape[1], -1, -1, -1).flatten(0, 1)
-        mixed = functional.scaled_dot_product_attention(*heads, attn_mask=bias)
+        mixed = functional.scaled_dot_product_attention(query, key, value, bias)
         mixed = mixed.transpose(1, 2).reshape(x.shape)
         return self.output(self.gate(x, "sigmoid") * mixed)
 

@@ -24,7 +24,7 @@ class RhoFoldModel:
 
     kind = "rhofold"
     uses = frozenset({"alignment", "convergence"})
-    validated_length = 256
+    validated_length = 200
 
     def __init__(
         self, network: RhoFoldNetwork, name: str, device: str | torch.device

@@ -101,11 +101,13 @@ class Stage(nn.ModuleList):
         axis, present = (2, mask) if self.across_residues else (1, None)
         features, points = features.transpose(1, axis), points.transpose(1, axis)
         for layer in self:
+            inputs = features, points, present
             if torch.is_grad_enabled():  # the edges are too many to keep
-                layer = partial(
-                    checkpoint, layer, use_reentrant=False, preserve_rng_state=False
+                features, points = checkpoint(
+                    layer, *inputs, use_reentrant=False, preserve_rng_state=False
                 )
-            features, points = layer(features, points, present)
+            else:
+                features, points = layer(*inputs)
         return features.transpose(1, axis), points.transpose(1, axis)
 
 
