@@ -5,6 +5,7 @@ group of commands, a Typer `app`. It imports the engine inside that function, so
 `--help` is instant.
 """
 
+import io
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -26,6 +27,7 @@ COMMANDS: tuple[str, ...] = (
     "weights",
     "train",
     "benchmark",
+    "doctor",
 )
 
 
@@ -61,6 +63,8 @@ def debfold_app() -> typer.Typer:
 
 def run(app: typer.Typer, arguments: list[str] | None = None) -> None:
     """Run a program and exit. A failure that users can mend is one sentence."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for any name in any locale
     try:
         app(arguments)
     except E2EFoldError as error:

@@ -1,6 +1,5 @@
 """The residues that a structure file lists in a sequence but does not model."""
 
-import re
 from itertools import pairwise
 from string import ascii_uppercase
 
@@ -32,8 +31,6 @@ def with_unmodelled(
         ids = _ids_between(placed.get(before), placed.get(after), len(missing))
         for name, id_ in zip(missing, ids, strict=True):
             letter = seen.get(name) or parent_letter(parents.get(name, name))
-            if letter is None and re.fullmatch("[ACGU][MDT]P", name):
-                letter = name[0]
             nucleotide = Nucleotide(letter or UNKNOWN, nowhere, 0.0, True)
             complete.append(Residue(id_, name, nucleotide))
         if after in placed:

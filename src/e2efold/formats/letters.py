@@ -60,7 +60,7 @@ def is_pairs_line(line: str) -> bool:
     if not PAIRS_LINE.fullmatch(marks):
         return False
     if not marks.strip("." + CHAIN_SEPARATOR):
-        return True
+        return "." in marks
     letters = sum(map(str.isalpha, marks))
     return letters < len(marks) / 2 and any(
         bracket in MODIFIED.sub("", marks) for bracket in "()[]{}<>"

@@ -15,6 +15,13 @@ LONGEST_BOND = 1.95
 """In Å, between heavy atoms of a base; it allows for sulphur and selenium."""
 
 FORCE_FIELD_NAME = re.compile(r"R?([ACGU])[35N]?|(A)DE|(C)YT|(G)UA|(U)R[AI]", re.I)
+COMMON_MODIFICATIONS = {
+    "A": "1MA 2MA 6IA 6MZ A23 A2M ADP AMP ATP MA6 MIA RIA T6A",
+    "C": "4AC 4OC 5MC CBV CCC CTP OMC",
+    "G": "1MG 2MG 7MG G7M GDP GMP GTP M2G OMG QUO YG YYG",
+    "U": "2MU 4SU 5BU 5MU H2U OMU PSU UR3 UTP",
+}
+"""By parent, for when there are no atoms to tell. gemmi's table lacks many."""
 OTHER_ATOM_NAMES = {
     "O1P": "OP1",
     "O2P": "OP2",
@@ -60,6 +67,9 @@ def standard_letter(name: str) -> str | None:
 @cache
 def parent_letter(name: str) -> str | None:
     """The parent base of a residue name, if the tables know it as a nucleotide."""
+    for parent, names in COMMON_MODIFICATIONS.items():
+        if name in names.split():
+            return parent
     entry = gemmi.find_tabulated_residue(name)
     if standard_letter(name) or entry is None or not entry.is_nucleic_acid():
         return standard_letter(name)
@@ -73,10 +83,13 @@ def read_nucleotide(residue: gemmi.Residue) -> Nucleotide | None:
     if letter is None and _is_known_stranger(residue.name):
         return None
     atoms = {_modern_name(atom.name): atom for atom in residue}
+    if residue.name == "RIA":  # its primed atoms are a second ribose, not the chain's
+        atoms = {a.name: a for a in residue}
+        atoms |= {name.replace("A", "'"): a for name, a in atoms.items() if "A" in name}
     if letter is None and not {"C1'", "C3'", "C4'"} <= atoms.keys():
         return None
     standard = standard_letter(residue.name) is not None
-    if not standard:
+    if not standard or (letter == "U" and _is_pseudouridine(atoms)):
         traced_letter, base = _trace_base(atoms)
         if letter in (None, UNKNOWN):
             letter = traced_letter
@@ -91,6 +104,12 @@ def read_nucleotide(residue: gemmi.Residue) -> Nucleotide | None:
     coordinates[slots] = [atoms[names[slot]].pos.tolist() for slot in slots]
     b_factor = atoms.get("C1'", atoms[names[slots[0]]]).b_iso
     return Nucleotide(letter, coordinates, b_factor, standard or "O2'" in atoms)
+
+
+def _is_pseudouridine(atoms: Atoms) -> bool:
+    """Some programs rename it U, and leave its atoms as they are."""
+    sugar, ring = atoms.get("C1'"), atoms.get("C5")
+    return bool(sugar and ring and sugar.pos.dist(ring.pos) < 1.6)
 
 
 @cache

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from e2efold.errors import InputError
-from e2efold.formats.letters import clean_sequence, is_pairs_line, without_score
+from e2efold.formats.letters import GAP, clean_sequence, is_pairs_line, without_score
 from e2efold.formats.strands import Strands, read_strands
 from e2efold.formats.structures import STRUCTURE_SUFFIXES, is_structure_text
 from e2efold.formats.text import (
@@ -165,9 +165,10 @@ class _Reader:
     def _entries(self, lines: Iterable[str]) -> Iterator[_Entry]:
         entry = None
         for raw in lines:
-            line = raw.replace("\ufeff", "").strip()
-            if line.startswith('"'):  # a cell that a spreadsheet quoted
-                line = line.strip('"').strip()
+            if entry and entry.length > self.limit and raw.rstrip().isalpha():
+                entry.length += len(raw.rstrip())  # a genome goes by quickly
+                continue
+            line = _without_cell_marks(raw)
             if not line or COMMENT.match(line):
                 continue
             if line.startswith(">"):
@@ -181,7 +182,7 @@ class _Reader:
                 if entry is None or entry.marks:
                     yield from [entry] if entry else []
                     entry = _Entry(None)
-                entry.length += sum(map(line.upper().count, "ACGUT"))
+                entry.length += sum(map(line.upper().count, "ACGUTN"))
                 if entry.length <= self.limit:
                     entry.letters.append(line)
         yield from [entry] if entry else []
@@ -192,27 +193,47 @@ class _Reader:
             check_length(entry.length, self.limit)
             sequence, notes = clean_sequence("\n".join(entry.letters))
             check_length(len(sequence), self.limit)
-            pairs = _pairs(entry.marks, sequence) if self.with_pairs else None
+            if entry.header is None:
+                notes += _wrapping_notes(entry.letters)
+            pairs = _pairs(entry, sequence) if self.with_pairs else None
         except InputError as error:
             return BadRecord(name, str(error))
-        if entry.header is None and len(entry.letters) > 1:
-            notes += (
-                f"{len(entry.letters)} lines with no header were read as one sequence; "
-                "start each RNA with a >name line to keep them apart.",
-            )
         return Record(name, sequence, pairs, None, notes, "".join(description))
 
 
-def _pairs(lines: list[str], sequence: RnaSequence) -> BasePairs | None:
+def _without_cell_marks(line: str) -> str:
+    """Undo what a spreadsheet adds: quotes, and separators before empty cells."""
+    line = line.replace("\ufeff", "").strip().rstrip(",;")
+    return line.strip('"').strip() if line.startswith('"') else line
+
+
+def _wrapping_notes(lines: list[str]) -> tuple[str, ...]:
+    """With no header, several lines are one RNA only if they are wrapped evenly."""
+    *widths, last = (sum(map(str.isalpha, line)) for line in lines)
+    if not widths or CHAIN_SEPARATOR in "".join(lines):
+        return ()
+    advice = "start each RNA with a >name line"
+    if min(widths) < 0.9 * max(*widths, last) and not any(map(GAP.search, lines)):
+        raise InputError(
+            f"With no header, {len(lines)} lines of unequal length may be one RNA or "
+            f"several; {advice}."
+        )
+    return (
+        f"{len(lines)} lines with no header were read as one RNA; if they are several, "
+        f"{advice}.",
+    )
+
+
+def _pairs(entry: _Entry, sequence: RnaSequence) -> BasePairs | None:
     """The first structure under a sequence, on one line or wrapped."""
     marks = ""
-    for line in lines:
+    for line in entry.marks:
         if len(marks) < len(sequence):
             marks += line.replace(CHAIN_SEPARATOR, "")
     if len(marks) == len(sequence):
         return BasePairs.from_dot_bracket(marks)
-    if not marks.strip("."):  # no line at all, or an alignment's trailing gaps
-        return None
+    if not marks or (not marks.strip(".") and "." in "".join(entry.letters)):
+        return None  # such dots are an alignment's trailing gaps
     raise InputError(
         f"The dot-bracket line has {len(marks)} characters, "
         f"but the sequence has {len(sequence)} nt."

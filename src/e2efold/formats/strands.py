@@ -1,16 +1,17 @@
 """A structure file as input to a prediction: which chains fold together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
 from e2efold.errors import InputError
 from e2efold.formats.letters import modified_note
-from e2efold.formats.structures import parse_structure_file
+from e2efold.formats.structures import parse_structure_file, select_residues
 from e2efold.molecule.nucleotides import WATSON_CRICK_N
 from e2efold.molecule.pairs import CAN_PAIR
-from e2efold.molecule.sequence import UNKNOWN
-from e2efold.molecule.structure import ResidueId, Structure
+from e2efold.molecule.sequence import UNKNOWN, RnaSequence
+from e2efold.molecule.structure import CHAIN_NAMES, ResidueId, Structure
 
 PAIRED_DISTANCE = 3.9
 """Between the Watson-Crick nitrogens of a pair, wobble included, in Å."""
@@ -42,11 +43,14 @@ class Strands:
 
 def read_strands(text: str, selection: str | None, source: str) -> list[Strands]:
     """The selection as one job or, with none, each distinct base-paired assembly."""
-    file = parse_structure_file(text, selection, complete=True, source=source)
-    whole = file.structure
-    assemblies = [whole] if selection else _assemblies(whole)
+    file = parse_structure_file(text, complete=True, source=source)
+    if selection:
+        chosen = select_residues(file.structure, selection, source)
+        strands = _cut_apart(chosen, file.structure)
+        notes = _notes(replace(strands, residue_ids=chosen.residue_ids), file.modified)
+        return [Strands(strands, tuple(notes))]
     by_sequence: dict[str, list[Structure]] = {}
-    for assembly in assemblies:
+    for assembly in _assemblies(file.structure):
         by_sequence.setdefault(str(assembly.sequence), []).append(assembly)
 
     groups = []
@@ -57,6 +61,24 @@ def read_strands(text: str, selection: str | None, source: str) -> list[Strands]
             notes.append(f"Further copies are not folded: chain {', '.join(names)}.")
         groups.append(Strands(first, tuple(notes)))
     return groups
+
+
+def _cut_apart(part: Structure, whole: Structure) -> Structure:
+    """Make a strand of each stretch of a chain, as of a helix cut from a larger RNA."""
+    place = {residue: i for i, residue in enumerate(whole.residue_ids)}
+    steps = np.diff([place[residue] for residue in part.residue_ids])
+    cuts = np.flatnonzero((steps > 1) | ~part.sequence.linked) + 1
+    used = {residue.chain for residue in part.residue_ids}
+    spare = (name for name in CHAIN_NAMES if name not in used)
+    chains: list[str] = []
+    ids: list[ResidueId] = []
+    for start, end in pairwise([0, *cuts, len(part)]):
+        name = part.residue_ids[start].chain
+        if start and part.sequence.linked[start - 1]:
+            name = next(spare, f"{name}{start}")
+        chains.append(part.sequence.letters[start:end])
+        ids += [residue._replace(chain=name) for residue in part.residue_ids[start:end]]
+    return replace(part, sequence=RnaSequence(tuple(chains)), residue_ids=tuple(ids))
 
 
 def _assemblies(structure: Structure) -> list[Structure]:

@@ -139,7 +139,7 @@ def _parse(text: str, source: str) -> gemmi.Structure:
     form = gemmi.CoorFormat.Mmcif if is_cif else gemmi.CoorFormat.Pdb
     try:
         parsed = gemmi.read_structure_string(
-            text.lstrip("\ufeff").encode("ascii", "replace"), format=form
+            text.lstrip("\ufeff").encode("ascii", "replace") + b"\n", format=form
         )
     except (RuntimeError, ValueError, IndexError) as error:
         reason = " ".join(str(error).split())[:200]

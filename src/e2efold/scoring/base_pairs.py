@@ -84,8 +84,7 @@ def _distortion(structure: Structure, i: np.ndarray, j: np.ndarray) -> np.ndarra
     paired = (
         (mean_bond < LONGEST_MEAN_BOND)
         & (longest_bond < LONGEST_BOND)
-        & (sugars > SUGAR_DISTANCES[0])
-        & (sugars < SUGAR_DISTANCES[1])
+        & ~((sugars < SUGAR_DISTANCES[0]) | (sugars > SUGAR_DISTANCES[1]))
         & (stagger < LARGEST_STAGGER)
         & (tilt < LARGEST_TILT)
     )

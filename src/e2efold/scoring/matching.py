@@ -176,9 +176,10 @@ def _gains(
 def _gap_costs(structure: Structure, run: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Of opening and extending a gap before each residue of a run, and after all."""
     steps = np.linalg.norm(np.diff(structure.coordinates[:, C3], axis=0), axis=-1)
-    suspect = (np.diff(_numbers(structure)) > 1) | (steps > LONGEST_STEP)
-    broken = (~structure.sequence.linked | (suspect & ~structure.bonded))[run[:-1]]
-    opening = np.r_[0, np.where(broken, GAP_AT_BREAK, GAP_OPEN), 0]
+    skipped, open_ = np.diff(_numbers(structure)) > 1, ~structure.bonded
+    parted = ~structure.sequence.linked | (open_ & (steps > LONGEST_STEP))
+    costs = np.select([open_ & skipped, parted], [0, GAP_AT_BREAK], GAP_OPEN)
+    opening = np.r_[0, costs[run[:-1]], 0]
     return opening, np.where(opening == GAP_OPEN, GAP_EXTEND, 0)
 
 
