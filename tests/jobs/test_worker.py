@@ -51,12 +51,12 @@ def test_errors_come_back_and_the_process_stays(worker):
 
 def test_stop_ends_running_and_queued_jobs(worker):
     running, queued = linger(worker), worker.submit("worker_tasks:add", 1, 1)
-    assert worker.stop() == 2
+    assert worker.stop() == [running, queued]
     for job in (running, queued):
         with pytest.raises(StoppedError):
             job.result()
     assert worker.submit("worker_tasks:add", 2, 2).result() == 4
-    assert worker.stop() == 0
+    assert worker.stop() == []
     assert worker.pid
 
 

@@ -38,7 +38,7 @@ class Job:
     arguments: tuple[Any, ...] = ()
     folder: Path = field(default_factory=Path.cwd)
     """Where relative paths start: the viewer's folder when the job was asked for."""
-    stage: str = "queued"
+    stage: str = "Queued"
     """The latest progress message."""
     done: threading.Event = field(default_factory=threading.Event)
     value: Any = None
@@ -84,8 +84,8 @@ class Worker:
         self._queue.put(job)
         return job
 
-    def stop(self) -> int:
-        """End the running job and the queued ones, and count them."""
+    def stop(self) -> list[Job]:
+        """End the running job and the queued ones, and list them."""
         with self._lock:
             jobs, self._unfinished = self._unfinished, []
             if jobs and self._process:
@@ -93,7 +93,7 @@ class Worker:
         for job in jobs:
             job.error = StoppedError("The job was stopped.")
             job.done.set()
-        return len(jobs)
+        return jobs
 
     def close(self) -> None:
         """Stop all jobs and end the process."""
@@ -119,7 +119,7 @@ class Worker:
         with self._lock:
             if job not in self._unfinished:
                 return None
-            job.stage = "starting"
+            job.stage = "Starting"
             if not (self._process and self._process.alive):
                 self._process = _Process(self._python)
             process = self._process

@@ -1,1 +1,179 @@
-"""The PyMOL adapter."""
+"""E2EFold in PyMOL: `import e2efold.pymol_plugin` adds the commands and the menu item.
+
+The engine is imported by the first command, so PyMOL starts no slower. From Python,
+call the functions below: they wait for their result unless `wait=False`.
+"""
+
+from collections.abc import Callable
+from functools import wraps
+from importlib import import_module
+from typing import Any
+
+from pymol import cmd, plugins
+
+from e2efold.pymol_plugin.loaded_files import remember_loaded_files
+
+
+def e2efold(source: str, *, _self: Any = cmd, **options: Any) -> list[str] | None:
+    """
+    DESCRIPTION
+
+        Predict the 3D structure of an RNA, colour it by pLDDT, and lay it on the
+        open native or fold it into a map.
+
+    USAGE
+
+        e2efold SEQUENCE|SELECTION|FILE [, name=N] [, model=M] [, pairs=P] [, shape=F]
+            [, msa=F] [, templates=T] [, align_to=SELECTION|none]
+            [, in_map=MAP, resolution=R [, region=(X,Y,Z,RADIUS)|SELECTION] [, trim=1]]
+            [, samples=N] [, seed=N] [, recycles=N] [, minimize=0] [, device=D]
+            [, results_directory=DIR] [, wait=1]
+
+    EXAMPLE
+
+        e2efold native and chain A, name=pred
+    """
+    return _call(_self, "e2efold", source, **options)
+
+
+def debfold(source: str, *, _self: Any = cmd, **options: Any) -> Any:
+    """
+    DESCRIPTION
+
+        Predict the base pairs of an RNA, and draw them on an open chain.
+
+    USAGE
+
+        debfold SEQUENCE|SELECTION|FILE [, shape=F] [, msa=F] [, constraints=C]
+            [, save=F] [, build=1] [, name=N] [, wait=1]
+    """
+    return _call(_self, "debfold", source, **options)
+
+
+def e2efold_fit(
+    model: str, in_map: str = "", *, _self: Any = cmd, **options: Any
+) -> Any:
+    """
+    DESCRIPTION
+
+        Fold a copy of an RNA model into a cryo-EM map.
+
+    USAGE
+
+        e2efold_fit MODEL, MAP, resolution=R [, region=(X,Y,Z,RADIUS)|SELECTION]
+            [, trim=1] [, name=N] [, seed=N] [, minimize=0]
+            [, results_directory=DIR] [, wait=1]
+    """
+    return _call(_self, "fit", model, **{"in_map": in_map} | options)
+
+
+def e2efold_compare(model: str, to: str, move: Any = 1, *, _self: Any = cmd) -> Any:
+    """
+    DESCRIPTION
+
+        Lay a model on a native, and print RMSD, TM-score and lDDT.
+
+    USAGE
+
+        e2efold_compare MODEL, NATIVE [, move=0]
+    """
+    return _call(_self, "compare", model, to, move)
+
+
+def e2efold_show(view: str, model: str = "", *, _self: Any = cmd) -> None:
+    """
+    DESCRIPTION
+
+        Colour a model, or show its pairs, pictures or report. By default the latest.
+
+    USAGE
+
+        e2efold_show plddt|deviation|lddt|correlation|pairs|diagram|pae|report|sample
+            [, MODEL]
+    """
+    _call(_self, "show", view, model)
+
+
+def e2efold_save(directory: str, model: str = "", *, _self: Any = cmd) -> None:
+    """
+    DESCRIPTION
+
+        Write a model as ModelCIF, with its scores, base pairs and aligned error.
+
+    USAGE
+
+        e2efold_save DIRECTORY|browse [, MODEL]
+    """
+    _call(_self, "save", directory, model)
+
+
+def e2efold_stop(*, _self: Any = cmd) -> None:
+    """
+    DESCRIPTION
+
+        End the running job and the queued ones.
+    """
+    _call(_self, "stop")
+
+
+def e2efold_panel(*, _self: Any = cmd) -> None:
+    """
+    DESCRIPTION
+
+        Open the panel, as Plugin > E2EFold does.
+    """
+    _call(_self, "panel")
+
+
+def e2efold_shell(line: str, *, _self: Any = cmd, **options: Any) -> None:
+    """
+    DESCRIPTION
+
+        Run a line of the e2efold program.
+
+    EXAMPLES
+
+        e2efold_shell doctor
+        e2efold_shell weights download rhofold
+    """
+    _call(_self, "shell", line, **options)
+
+
+def _call(_self: Any, name: str, /, *arguments: Any, **options: Any) -> Any:
+    return import_module(f"{__name__}.commands").call(_self, name, arguments, options)
+
+
+def _as_typed(function: Callable) -> Callable:
+    """At the prompt of a window a job runs in the background; in a script it waits."""
+
+    @wraps(function)
+    def command(*arguments: Any, _self: Any = cmd, **options: Any) -> Any:
+        options.setdefault("wait", _self._parser.nest > 0 or not plugins.HAVE_QT)
+        return function(*arguments, _self=_self, **options)
+
+    return command
+
+
+def _add_menu_item() -> None:
+    plugins.addmenuitemqt("E2EFold", lambda: cmd.do("e2efold_panel"))
+
+
+def __init_plugin__(_application: object = None) -> None:
+    """For the Plugin Manager. Importing this package has done all there is to do."""
+
+
+for _job in (e2efold, debfold, e2efold_fit, e2efold_shell):
+    cmd.extend(_job.__name__, _as_typed(_job))
+for _other in (
+    e2efold_compare,
+    e2efold_show,
+    e2efold_save,
+    e2efold_stop,
+    e2efold_panel,
+):
+    cmd.extend(_other.__name__, _other)
+for _name in ("e2efold", "debfold", "e2efold_fit", "e2efold_compare"):
+    cmd.auto_arg[0][_name] = cmd.auto_arg[0]["zoom"]
+remember_loaded_files()
+if plugins.HAVE_QT:
+    cmd._call_in_gui_thread(_add_menu_item)

@@ -1,0 +1,128 @@
+"""ChimeraX's parsers for our arguments."""
+
+import re
+from typing import Any
+
+from chimerax.atomic import AtomsArg, Residue
+from chimerax.core.commands import (
+    Annotation,
+    AnnotationError,
+    AtomSpecArg,
+    FloatsArg,
+    next_token,
+)
+from chimerax.e2efold.models import ChimeraXMap, ChimeraXStructure, residue_ids
+
+from e2efold.errors import InputError
+from e2efold.formats.text import is_file
+from e2efold.viewer.chains import Chains, one_structure
+from e2efold.viewer.frames import enclosing_sphere
+
+Parsed = tuple[Any, str, str]
+"""The value, the text that was used, and the rest of the command."""
+NO_SPEC = re.compile(r"[ACGUT&]+|none|.*(\.[a-z]\w*|\\.*)", re.IGNORECASE)
+"""Text that might pass for an atom specifier: a sequence, or a file's name."""
+
+
+class ChainsArg(Annotation):
+    """RNA residues of one structure."""
+
+    name = "RNA chains"
+
+    @classmethod
+    def parse(cls, text: str, session: Any) -> Parsed:
+        spec, used, rest = AtomSpecArg.parse(text, session)
+        residues = spec.evaluate(session).atoms.unique_residues
+        nucleic = residues.filter(residues.polymer_types == Residue.PT_NUCLEIC)
+        if not len(nucleic):
+            raise AnnotationError(f"{used} holds no RNA")
+        structure = _one_structure(nucleic.unique_structures, used)
+        chosen = nucleic & structure.model.residues
+        whole = not re.search("[/:@]", used) and len(chosen) == sum(
+            structure.model.residues.polymer_types == Residue.PT_NUCLEIC
+        )
+        ids = None if whole else frozenset(residue_ids(chosen))
+        return Chains(structure, ids), used, rest
+
+
+class SourceArg(Annotation):
+    """Open chains, or text: a sequence or a file's name."""
+
+    name = "a sequence, RNA chains or a file"
+
+    @classmethod
+    def parse(cls, text: str, session: Any) -> Parsed:
+        token, used, rest = next_token(text)
+        if not (is_file(token) or NO_SPEC.fullmatch(token) or token != used):
+            try:
+                AtomSpecArg.parse(text, session)
+            except AnnotationError:
+                if token.startswith("#"):
+                    raise
+            else:
+                return ChainsArg.parse(text, session)
+        return token, used, rest
+
+
+class TextArg(Annotation):
+    """Text that may be a Windows path, so that a backslash is no escape."""
+
+    name = "a text string"
+
+    @classmethod
+    def parse(cls, text: str, session: Any) -> Parsed:
+        return next_token(text)
+
+
+class StructureArg(Annotation):
+    """A structure, or a group of samples for its best."""
+
+    name = "a model"
+
+    @classmethod
+    def parse(cls, text: str, session: Any) -> Parsed:
+        chains, used, rest = ChainsArg.parse(text, session)
+        return chains.structure, used, rest
+
+
+class DensityArg(Annotation):
+    """An open map."""
+
+    name = "a density map"
+
+    @classmethod
+    def parse(cls, text: str, session: Any) -> Parsed:
+        from chimerax.map import MapArg
+
+        volume, used, rest = MapArg.parse(text, session)
+        return ChimeraXMap(volume), used, rest
+
+
+class RegionArg(Annotation):
+    """A sphere of the scene: four numbers, or the one around markers or atoms."""
+
+    name = "x,y,z,radius or atoms"
+
+    @classmethod
+    def parse(cls, text: str, session: Any) -> Parsed:
+        if re.match(r"[-+.\d]", text):
+            numbers, used, rest = FloatsArg.parse(text, session)
+            if len(numbers) != 4:
+                raise AnnotationError("Expected four numbers: x,y,z,radius")
+            return tuple(numbers), used, rest
+        atoms, used, rest = AtomsArg.parse(text, session)
+        try:
+            return enclosing_sphere(atoms.scene_coords, atoms.radii), used, rest
+        except InputError as error:
+            raise AnnotationError(str(error)) from None
+
+
+def _one_structure(models: Any, used: str) -> ChimeraXStructure:
+    models = sorted(models, key=lambda model: model.id)
+    groups = {model.id[:-1] or model.id for model in models}
+    try:
+        return one_structure(
+            list(map(ChimeraXStructure, models)), len(groups) == 1, used
+        )
+    except InputError as error:
+        raise AnnotationError(str(error).removesuffix(".")) from None

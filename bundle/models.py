@@ -1,0 +1,200 @@
+"""ChimeraX's structures and maps, as `e2efold.viewer.host` describes them."""
+
+import sys
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from chimerax.atomic import AtomicStructure, Chain, Residue, Residues
+from chimerax.core.colors import Color
+from chimerax.core.commands import run
+from chimerax.geometry import Place
+
+from e2efold.molecule.structure import ResidueId
+from e2efold.viewer.colours import NO_VALUE, PAIR_COLOURS, Scheme
+from e2efold.viewer.host import Atom, Rung, Spec, homogeneous
+
+if TYPE_CHECKING:
+    from e2efold.formats.maps import DensityMap
+
+CARD_ATTRIBUTE = "e2efold_card"
+PAIRS_GROUP = "base pairs"
+REGISTRANT = "E2EFold"
+
+
+def residue_ids(residues: Residues) -> list[ResidueId]:
+    """Our names for ChimeraX's residues."""
+    chains = [chain.strip() or "A" for chain in residues.chain_ids]
+    codes = [code.strip() for code in residues.insertion_codes]
+    return list(map(ResidueId, chains, residues.numbers.tolist(), codes))
+
+
+@dataclass(frozen=True)
+class ChimeraXStructure:
+    """An `OpenStructure`."""
+
+    model: AtomicStructure
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    @property
+    def is_open(self) -> bool:
+        return not self.model.deleted
+
+    @property
+    def file(self) -> Path | None:
+        name = getattr(self.model, "filename", None)
+        return Path(name) if name else None
+
+    def spec(self, chains: Sequence[str] = ()) -> Spec:
+        named = all(self._chain(name).chain_id.strip() for name in chains)
+        part = "/" + ",".join(chains) if chains and named else ""
+        return Spec(f"#{self.model.id_string}{part}")
+
+    def nucleic_chains(self) -> list[str]:
+        return list(self._chains())
+
+    def atoms(self, chains: Collection[str]) -> list[Atom]:
+        found = []
+        for name in chains:
+            atoms = self._chain(name).existing_residues.atoms
+            atoms = atoms.filter(atoms.element_numbers > 1)
+            residues = atoms.residues
+            columns = (residues.names, atoms.names, atoms.element_names)
+            numbers = (atoms.scene_coords.tolist(), atoms.bfactors.tolist())
+            found += map(Atom, residue_ids(residues), *columns, *numbers)
+        return found
+
+    def full_sequence(self, chain: str) -> list[ResidueId | str] | None:
+        whole = self._chain(chain)
+        if not whole.from_seqres:
+            return None
+        ids = iter(residue_ids(whole.existing_residues))
+        pairs = zip(whole.residues, whole.characters, strict=True)
+        return [letter if residue is None else next(ids) for residue, letter in pairs]
+
+    def stored(self) -> dict[str, Any] | None:
+        return getattr(self.model, CARD_ATTRIBUTE, None)
+
+    def store(self, data: dict[str, Any]) -> None:
+        AtomicStructure.register_attr(self.model.session, CARD_ATTRIBUTE, REGISTRANT)
+        setattr(self.model, CARD_ATTRIBUTE, data)
+
+    def set_values(self, scheme: Scheme, values: Mapping[ResidueId, float]) -> None:
+        session, name = self.model.session, scheme.attribute
+        Residue.register_attr(session, name, REGISTRANT, attr_type=float)
+        for id_, residue in self._residues().items():
+            if id_ in values:
+                setattr(residue, name, values[id_])
+            elif hasattr(residue, name):
+                delattr(residue, name)
+
+    def colour(self, scheme: Scheme, values: Mapping[ResidueId, float]) -> None:
+        palette = ":".join(f"{level:g},{colour}" for level, colour in scheme.stops)
+        self._run(
+            f"color byattribute r:{scheme.attribute} {self.spec()} target acf "
+            f"palette {palette} noValueColor {NO_VALUE}"
+        )
+        if _can_draw_text():
+            labels = [f"{level:g}" for level, _ in scheme.stops]
+            labels[-1] += f" {scheme.label}"
+            keys = (
+                f'"{c}:{text}"'
+                for (_, c), text in zip(scheme.stops, labels, strict=True)
+            )
+            self._run(
+                f"key {' '.join(keys)} pos 0.03,0.05 size 0.02,0.22 fontSize 14 "
+                "numericLabelSpacing equal justification left labelOffset 4"
+            )
+
+    def draw_pairs(self, rungs: Sequence[Rung]) -> None:
+        group, residues = self.model.pseudobond_group(PAIRS_GROUP), self._residues()
+        group.clear()
+        group.dashes = 0
+        for *ends, kind in rungs:
+            atoms = [residues[e].find_atom("C1'") for e in ends if e in residues]
+            if len(atoms) == 2 and all(atoms):
+                bond = group.new_pseudobond(*atoms)
+                bond.color = Color(PAIR_COLOURS[kind]).uint8x4()
+                bond.halfbond, bond.radius = False, 0.6
+                for atom in atoms:
+                    atom.display = True
+
+    def move(self, motion: np.ndarray) -> None:
+        self.model.scene_position = Place(motion[:3]) * self.model.scene_position
+
+    def show_alone(self) -> None:
+        if len(self.model.id) > 1:
+            for sibling in self.model.parent.child_models():
+                sibling.display = False
+        self.model.display = True
+
+    def select_command(self, residue: ResidueId) -> str:
+        return (
+            f"select {self.spec([residue.chain])}:{residue.number}{residue.insertion}"
+        )
+
+    def show_nucleotides(self) -> None:
+        """A ribbon and base slabs or, for a large RNA, a ladder."""
+        style = "tube/slab" if self.model.num_residues <= 300 else "ladder"
+        spec = self.spec()
+        self._run(f"style {spec} stick; cartoon {spec}; nucleotides {spec} {style}")
+
+    def _chains(self) -> dict[str, Chain]:
+        return {
+            chain.chain_id.strip() or "A": chain
+            for chain in self.model.chains
+            if chain.polymer_type == Residue.PT_NUCLEIC
+        }
+
+    def _chain(self, name: str) -> Chain:
+        return self._chains()[name]
+
+    def _residues(self) -> dict[ResidueId, Residue]:
+        residues = self.model.chains.existing_residues
+        return dict(zip(residue_ids(residues), residues, strict=True))
+
+    def _run(self, command: str) -> None:
+        silent, self.model.session.silent = self.model.session.silent, True
+        try:
+            run(self.model.session, command, log=False)
+        finally:
+            self.model.session.silent = silent
+
+
+@dataclass(frozen=True)
+class ChimeraXMap:
+    """An `OpenMap`."""
+
+    volume: Any
+
+    @property
+    def name(self) -> str:
+        return self.volume.name
+
+    @property
+    def is_open(self) -> bool:
+        return not self.volume.deleted
+
+    def spec(self) -> Spec:
+        return Spec(f"#{self.volume.id_string}")
+
+    def density(self) -> "DensityMap":
+        from e2efold.formats.maps import DensityMap
+
+        to_file = np.array(self.volume.data.ijk_to_xyz_transform.matrix)
+        return DensityMap(self.volume.full_matrix().T, to_file)
+
+    def grid_to_scene(self) -> np.ndarray:
+        place = self.volume.scene_position * self.volume.data.ijk_to_xyz_transform
+        return homogeneous(place.matrix)
+
+
+def _can_draw_text() -> bool:
+    """A key's labels need Qt, which `--nogui` does not start."""
+    widgets = sys.modules.get("Qt.QtWidgets")
+    return bool(widgets and widgets.QApplication.instance())

@@ -1,0 +1,193 @@
+"""The grammar of our commands in PyMOL, where every argument arrives as text."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from pymol import CmdException
+
+from e2efold.errors import InputError
+from e2efold.formats.text import is_file
+from e2efold.pymol_plugin.objects import PymolMap, PymolStructure, residue_id
+from e2efold.pymol_plugin.viewer import PymolViewer, unquoted
+from e2efold.viewer.chains import Chains, one_structure
+from e2efold.viewer.commands import Commands
+from e2efold.viewer.frames import Sphere, enclosing_sphere
+
+MAP_OPTIONS = "in_map resolution region trim"
+MODELLING_OPTIONS = "name seed minimize results_directory"
+OPTIONS = {
+    "e2efold": "model pairs shape msa templates align_to samples recycles device "
+    f"{MAP_OPTIONS} {MODELLING_OPTIONS}",
+    "fit": f"{MAP_OPTIONS} {MODELLING_OPTIONS}",
+    "debfold": "shape msa constraints save build name",
+    "shell": "",
+}
+SELECTION_WORDS = {"all", "chain", "enabled", "polymer", "resi", "segi", "visible"}
+TRUTH = dict.fromkeys(("1", "on", "true", "yes"), True) | dict.fromkeys(
+    ("0", "off", "false", "no"), False
+)
+
+
+def call(cmd: Any, name: str, arguments: tuple, options: dict[str, Any]) -> Any:
+    """Run one of `Grammar`'s commands."""
+    grammar = grammar_of(cmd)
+    with grammar.commands.failing_as(CmdException):
+        texts = (unquoted(str(argument)) for argument in arguments)
+        return getattr(grammar, name)(*texts, **grammar.options(name, options))
+
+
+@cache
+def grammar_of(cmd: Any) -> "Grammar":
+    """One for each instance of PyMOL, and so one worker process."""
+    return Grammar(cmd)
+
+
+class Grammar:
+    """Turns texts into the arguments of `Commands`, and its results into names."""
+
+    def __init__(self, cmd: Any) -> None:
+        self.cmd, self.dock = cmd, None
+        self.commands = Commands(PymolViewer(cmd, self.panel))
+
+    def e2efold(self, source: str, **options: Any) -> list[str] | None:
+        return _names(self.commands.e2efold(self._source(source), **options))
+
+    def fit(self, model: str, **options: Any) -> list[str] | None:
+        if "in_map" not in options:
+            raise InputError("Name the map: e2efold_fit MODEL, MAP, resolution=R.")
+        return _names(self.commands.fit(self._chains(model), **options))
+
+    def debfold(self, source: str, **options: Any) -> Any:
+        result = self.commands.debfold(self._source(source), **options)
+        return _names(result) if options.get("build") else result
+
+    def compare(self, model: str, native: str, move: str) -> Any:
+        chains = self._chains(model), self._chains(native)
+        return self.commands.compare(*chains, move=_truth(move))
+
+    def show(self, view: str, model: str) -> None:
+        self.commands.display.show(view.lower(), self._model(model))
+
+    def save(self, folder: str, model: str) -> None:
+        if folder == "browse":
+            folder = self._widgets().QFileDialog.getExistingDirectory(caption="Save in")
+        if folder:
+            self.commands.save(folder, self._model(model))
+
+    def stop(self) -> None:
+        self.commands.tracker.stop()
+
+    def shell(self, line: str, wait: bool) -> None:
+        self.commands.shell(line, wait=wait)
+
+    def panel(self) -> None:
+        self._widgets()
+        self.cmd._call_in_gui_thread(self._raise_dock)
+
+    def options(self, command: str, given: dict[str, Any]) -> dict[str, Any]:
+        """Keywords may be spelled as in ChimeraX too: `alignTo` is `align_to`."""
+        if command not in OPTIONS:
+            return {}
+        parsers: dict[str, Callable[[str], Any]] = {
+            **dict.fromkeys(("samples", "seed", "recycles"), int),
+            **dict.fromkeys(("trim", "minimize", "build", "wait"), _truth),
+            **dict.fromkeys(("templates", "align_to"), self._source),
+            "resolution": float,
+            "in_map": self._map,
+            "region": self._region,
+        }
+        known, parsed = [*OPTIONS[command].split(), "wait"], {"wait": True}
+        for keyword, value in given.items():
+            key = re.sub("(?<=[a-z])(?=[A-Z])", "_", keyword).lower()
+            if key not in known:
+                raise InputError(f"{keyword} is not one of {', '.join(known)}.")
+            if value is None or value == "":
+                continue
+            try:
+                parsed[key] = parsers.get(key, str)(unquoted(str(value)))
+            except InputError:
+                raise
+            except ValueError:
+                kind = "a number" if key == "resolution" else "a whole number"
+                raise InputError(f"{keyword} must be {kind}, not {value}.") from None
+        return parsed
+
+    def _source(self, text: str) -> str | Chains:
+        names = {name.lower() for name in self.cmd.get_names("all")}
+        words = set(
+            re.findall(r"[\w.+-]+", text.lower().replace("polymer.", "polymer "))
+        )
+        if text.lower() in names or (
+            words & (names | SELECTION_WORDS) and not is_file(text)
+        ):
+            return self._chains(text)
+        return text
+
+    def _chains(self, selection: str) -> Chains:
+        nucleic = f"({selection}) and polymer.nucleic"
+        try:
+            names = self.cmd.get_object_list(nucleic)
+        except CmdException:
+            names = None
+        if not names:
+            raise InputError(f"{selection} selects no RNA.")
+        structures = [PymolStructure.named(self.cmd, name) for name in names]
+        groups = map(str.lower, self.cmd.get_names_of_type("object:group"))
+        structure = one_structure(structures, selection.lower() in groups, selection)
+        if selection.lower() == structure.name.lower():
+            return Chains(structure)
+        ids: set = set()
+        self.cmd.iterate(
+            f"{nucleic} and model {structure.name}",
+            "add(name_of(chain, resv, resi))",
+            space={"add": ids.add, "name_of": residue_id},
+        )
+        return Chains(structure, frozenset(ids))
+
+    def _model(self, selection: str) -> Any:
+        return self._chains(selection).structure if selection else None
+
+    def _map(self, name: str) -> PymolMap:
+        for candidate in self.commands.viewer.maps():
+            if candidate.name.lower() == name.lower():
+                return PymolMap(self.cmd, candidate.name)
+        raise InputError(f"{name} is not a loaded map.")
+
+    def _region(self, text: str) -> Sphere:
+        try:
+            x, y, z, radius = map(float, re.split(r"[\s,]+", text.strip("()[] ")))
+        except ValueError:
+            try:
+                atoms = self.cmd.get_model(text).atom
+            except CmdException:
+                atoms = []
+            centres, radii = [a.coord for a in atoms], [a.vdw for a in atoms]
+            return enclosing_sphere(np.array(centres), np.array(radii))
+        return x, y, z, radius
+
+    def _widgets(self) -> Any:
+        if not self.commands.viewer.has_window:
+            raise InputError("This needs PyMOL's window.")
+        from pymol.Qt import QtWidgets
+
+        return QtWidgets
+
+    def _raise_dock(self) -> None:
+        from e2efold.pymol_plugin.dock import make_dock
+
+        self.dock = self.dock or make_dock(self.commands)
+        self.dock.show()
+        self.dock.raise_()
+
+
+def _truth(text: str) -> bool:
+    if text.lower() not in TRUTH:
+        raise InputError(f"{text} is neither 1 nor 0.")
+    return TRUTH[text.lower()]
+
+
+def _names(models: Any) -> list[str] | None:
+    return models and [model.name for model in models]

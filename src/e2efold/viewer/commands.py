@@ -1,0 +1,240 @@
+"""The viewers' commands. An adapter only turns its grammar into these calls."""
+
+import shlex
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from e2efold.errors import E2EFoldError, InputError
+from e2efold.formats.results import Protected, Result
+from e2efold.formats.sequences import Record, check_length, read_record
+from e2efold.formats.text import file_stem
+from e2efold.molecule.sequence import MAX_LENGTH_2D, MAX_LENGTH_3D
+from e2efold.options import Options
+from e2efold.scoring.base_pairs import find_base_pairs
+from e2efold.scoring.compare import compare
+from e2efold.viewer.card import Card, comparison_values, is_prediction
+from e2efold.viewer.chains import Chains, closest_native
+from e2efold.viewer.display import Display, save_result
+from e2efold.viewer.frames import Frame, MapFrame, NativeFrame, Sphere
+from e2efold.viewer.host import OpenMap, OpenStructure, Viewer, Watcher, rigid_motion
+from e2efold.viewer.report import Report, comparison_rows
+from e2efold.viewer.tracker import Tracker
+
+Source = str | Chains
+"""A sequence, a file's name, or open chains."""
+Models = Sequence[OpenStructure] | None
+"""The samples, best first; None if the job was not waited for."""
+NO_NATIVE = "none"
+
+
+class Commands:
+    """One a viewer. Wrong input raises `InputError`, at once where it can."""
+
+    def __init__(self, viewer: Viewer) -> None:
+        self.viewer = viewer
+        self.watchers: list[Watcher] = []
+        self.tracker = Tracker(viewer, self.watchers)
+        self.display = Display(viewer, self.watchers)
+
+    @contextmanager
+    def failing_as(self, host_error: type[Exception]) -> Iterator[None]:
+        """Turn our errors into the kind that a viewer shows without a traceback."""
+        try:
+            yield
+        except E2EFoldError as error:
+            for watcher in self.watchers:
+                watcher.show_error(str(error))
+            raise host_error(str(error)) from None
+
+    def e2efold(
+        self,
+        source: Source,
+        *,
+        wait: bool,
+        name: str | None = None,
+        align_to: Source | None = None,
+        templates: Source | None = None,
+        in_map: OpenMap | None = None,
+        region: Sphere | None = None,
+        results_directory: str | None = None,
+        **options: Any,
+    ) -> Models:
+        """Predict a 3D structure. The other keywords are fields of `Options`."""
+        record, origin = _read(source, MAX_LENGTH_3D)
+        record = replace(record, name=name or record.name + "_model" * bool(origin))
+        chains = self._native(record, origin, align_to)
+        native = NativeFrame(chains) if chains else None
+        in_frame = MapFrame(in_map) if in_map else None
+        labels = {}
+        if native:
+            options["native"], labels["native"] = native.structure, native.label
+        if in_frame:
+            options["map"], labels["map"] = in_frame.density, in_frame.label
+            region, motion = in_frame.sphere(region), in_frame.from_scene
+            if native:
+                options["native"] = native.structure.moved(
+                    motion[:3, :3], motion[:3, 3]
+                )
+        if isinstance(templates, Chains):
+            options["templates"], labels["templates"] = (
+                templates.read(),
+                templates.label,
+            )
+        else:
+            options["templates"] = templates
+        arguments = record, Options(region=region, **options), labels
+        frame = in_frame or native
+        return self._model(
+            record.name, "fold", arguments, frame, results_directory, wait
+        )
+
+    def fit(
+        self,
+        model: Chains,
+        in_map: OpenMap,
+        *,
+        wait: bool,
+        name: str | None = None,
+        region: Sphere | None = None,
+        results_directory: str | None = None,
+        **options: Any,
+    ) -> Models:
+        """Fold a copy of an open model into a map."""
+        structure, frame = model.read(), MapFrame(in_map)
+        check_length(len(structure), MAX_LENGTH_3D)
+        name = name or f"{file_stem(model.structure.name)}_fit"
+        chosen = Options(map=frame.density, region=frame.sphere(region), **options)
+        arguments = name, structure, chosen
+        return self._model(name, "fit", arguments, frame, results_directory, wait)
+
+    def compare(self, model: Chains, native: Chains, *, move: bool = True) -> Any:
+        """Score any model against a native and, with `move`, lay it on the native."""
+        if move and model.structure == native.structure:
+            raise InputError(
+                "The model and the native are parts of one structure, which cannot "
+                "move; set `move` to false."
+            )
+        ours = model.read()
+        scores = compare(ours, native.read())
+        if move:
+            model.structure.move(rigid_motion(scores.rotation, scores.translation))
+        rows = comparison_rows(scores, native.label, in_place=not move)
+        title = f"E2EFold: {model.label} compared, {len(ours)} nt"
+        card = Card(
+            Report(title, rows, notes=scores.notes),
+            ours.sequence,
+            ours.residue_ids,
+            find_base_pairs(ours),
+            comparison_values(scores),
+        ).merged_into(Card.of(model.structure))
+        card.attach(model.structure)
+        self.display.report(card, model.structure)
+        return scores
+
+    def debfold(
+        self,
+        source: Source,
+        *,
+        wait: bool,
+        name: str | None = None,
+        save: str | None = None,
+        build: bool = False,
+        **evidence: Any,
+    ) -> Any:
+        """Predict base pairs. `evidence` is `shape`, `msa` and `constraints`."""
+        limit = MAX_LENGTH_3D if build else MAX_LENGTH_2D
+        record, origin = _read(source, limit, with_pairs=False)
+        record = replace(record, name=name or record.name)
+        file = Path(save).expanduser().absolute() if save else None
+        if file:
+            Protected([source, *evidence.values()]).check([file])
+
+        def show(card: Card) -> Any:
+            self.display.show_pairs(card, origin)
+            if not build:
+                return card.sequence.split(card.pairs.dot_bracket())
+            still_open = origin and origin.structure.is_open
+            again = source if still_open else str(record.sequence)
+            label = name or (None if still_open else record.name)
+            return self.e2efold(again, wait=wait, name=label, pairs=card.pairs)
+
+        arguments = record, evidence, file
+        return self.tracker.run(record.name, "debfold", arguments, show, wait)
+
+    def save(self, folder: str, model: OpenStructure | None = None) -> Path:
+        """Write a model as it was made, with its side files."""
+        card, model = self.display.card(model)
+        if card.result is None or model is None:
+            raise InputError("Only an open model that E2EFold made has files to save.")
+        file = save_result(Path(folder), model.name, card.result)
+        self.viewer.show_message(f"E2EFold: saved {file} and its side files.")
+        return file
+
+    def shell(self, line: str, *, wait: bool) -> None:
+        """Run a line of the `e2efold` program, such as `weights list`."""
+        title = f"e2efold {line}".strip()
+        try:
+            words = shlex.split(line.replace("\\", "\\\\"))  # as in Windows paths
+        except ValueError:
+            raise InputError("A quotation mark is never closed.") from None
+
+        def show(output: str) -> None:
+            self.viewer.show_report(Report(title, aligned=output.splitlines()), ())
+
+        self.tracker.run(title, "shell", (words,), show, wait)
+
+    def _native(
+        self, record: Record, origin: Chains | None, align_to: Source | None
+    ) -> Chains | None:
+        if isinstance(align_to, Chains):
+            return align_to
+        if align_to is not None:
+            if align_to.lower() != NO_NATIVE:
+                raise InputError(f"{align_to} is neither open chains nor `none`.")
+            return None
+        experimental = [s for s in self.viewer.structures() if not is_prediction(s)]
+        return origin or closest_native(record, experimental)
+
+    def _model(
+        self,
+        name: str,
+        task: str,
+        arguments: tuple,
+        frame: Frame | None,
+        folder: str | None,
+        wait: bool,
+    ) -> Models:
+        """Run a task that makes models; save them if asked to, and open them."""
+        destination = _writable(folder) if folder else None
+
+        def show(made: tuple[list[Card], Result]) -> Models:
+            cards, result = made
+            saved = destination and save_result(destination, name, result)
+            return self.display.open_models(name, cards, frame, saved)
+
+        return self.tracker.run(name, task, arguments, show, wait)
+
+
+def _read(
+    source: Source, limit: int, with_pairs: bool = True
+) -> tuple[Record, Chains | None]:
+    """The record to fold, and the open residues that it was taken from."""
+    if isinstance(source, str):
+        return read_record(source, limit=limit, with_pairs=with_pairs), None
+    record = source.record(limit)
+    return record, source.only(record.residue_ids or ())
+
+
+def _writable(folder: str) -> Path:
+    """Fail before the job, rather than lose its result after it."""
+    path = Path(folder).expanduser().absolute()
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path).close()
+    except OSError as error:
+        raise InputError(f"Cannot write in {folder}: {error.strerror}.") from None
+    return path

@@ -1,0 +1,190 @@
+"""What the shared commands and panel ask of a viewer. Each adapter implements it."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+import numpy as np
+
+from e2efold.molecule.structure import ResidueId
+
+if TYPE_CHECKING:
+    from e2efold.formats.maps import DensityMap
+    from e2efold.viewer.card import Card
+    from e2efold.viewer.colours import Scheme
+    from e2efold.viewer.report import Link, Report
+
+
+class Spec(str):
+    """Text in the viewer's own selection language, which is never quoted."""
+
+
+@dataclass(frozen=True)
+class Command:
+    """One of our commands, for `Viewer.spell` to write in a viewer's grammar."""
+
+    name: str
+    """As in ChimeraX: `e2efold`, `e2efold show`, `debfold`."""
+    arguments: tuple[object, ...] = ()
+    options: Mapping[str, object] = field(default_factory=dict)
+
+
+class Atom(NamedTuple):
+    """An atom where the scene shows it, in Å."""
+
+    residue: ResidueId
+    residue_name: str
+    name: str
+    element: str
+    position: Sequence[float]
+    b_factor: float
+
+
+class Rung(NamedTuple):
+    """A base pair to draw, from one C1' atom to the other."""
+
+    first: ResidueId
+    second: ResidueId
+    kind: str
+    """A key of `colours.PAIR_COLOURS`."""
+
+
+class OpenStructure(Protocol):
+    """A model in the viewer, which the user may move, rename or close at any time."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def is_open(self) -> bool: ...
+
+    @property
+    def file(self) -> Path | None:
+        """Where it was probably read from."""
+
+    def spec(self, chains: Sequence[str] = ()) -> Spec:
+        """How commands name it, or some of its chains."""
+
+    def nucleic_chains(self) -> list[str]:
+        """The names of the chains that may be RNA. This is quick."""
+
+    def atoms(self, chains: Collection[str]) -> list[Atom]:
+        """The heavy atoms of the chains' nucleotides, in the order of the residues."""
+
+    def full_sequence(self, chain: str) -> list[ResidueId | str] | None:
+        """Each residue's id or, if it has no atoms, its letter; None if not known."""
+
+    def stored(self) -> dict[str, Any] | None:
+        """The plain data last given to `store`, also after a session is reopened."""
+
+    def store(self, data: dict[str, Any]) -> None: ...
+
+    def set_values(self, scheme: "Scheme", values: Mapping[ResidueId, float]) -> None:
+        """Offer per-residue values to the viewer's own commands."""
+
+    def colour(self, scheme: "Scheme", values: Mapping[ResidueId, float]) -> None:
+        """Colour by the values last set, and show the key."""
+
+    def draw_pairs(self, rungs: Sequence[Rung]) -> None:
+        """Replace the pairs drawn before."""
+
+    def move(self, motion: np.ndarray) -> None:
+        """Apply a rigid motion (4, 4) of the scene."""
+
+    def show_alone(self) -> None:
+        """Show this sample, and hide the others of its group."""
+
+    def select_command(self, residue: ResidueId) -> str:
+        """The viewer's command that selects a residue."""
+
+
+class OpenMap(Protocol):
+    """A density map in the viewer."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def is_open(self) -> bool: ...
+
+    def spec(self) -> Spec: ...
+
+    def density(self) -> "DensityMap":
+        """In the frame of its file, however it has been moved."""
+
+    def grid_to_scene(self) -> np.ndarray:
+        """From indices into `density().values` to where they are shown now, (4, 4)."""
+
+
+class Viewer(Protocol):
+    """ChimeraX or PyMOL. All but `call_soon` is called on the viewer's own thread."""
+
+    @property
+    def python(self) -> str:
+        """The interpreter for the worker process."""
+
+    @property
+    def has_window(self) -> bool: ...
+
+    def structures(self) -> Sequence[OpenStructure]: ...
+
+    def maps(self) -> Sequence[OpenMap]: ...
+
+    def open_models(
+        self, name: str, texts: Sequence[str], motion: np.ndarray
+    ) -> Sequence[OpenStructure]:
+        """Open and move (4, 4) mmCIF texts. Of several, a group shows the first."""
+
+    def spell(self, command: Command) -> str: ...
+
+    def run(self, text: str) -> None:
+        """Run and log a command, as if typed. A mistake may raise `E2EFoldError`."""
+
+    def call_soon(self, function: Callable[[], None]) -> None:
+        """From any thread, have the viewer's own thread make a call."""
+
+    def show_status(self, text: str) -> None: ...
+
+    def show_message(self, text: str) -> None: ...
+
+    def show_error(self, text: str) -> None: ...
+
+    def show_report(self, report: "Report", links: Sequence["Link"]) -> None: ...
+
+    def show_panel(self) -> None:
+        """Open or raise the panel. There is a window."""
+
+    def plot_aligned_error(self, structure: Any, file: Path) -> bool:
+        """Use the viewer's own plot for one of its structures, if there is one."""
+
+
+class Watcher(Protocol):
+    """What follows the commands, whether they are typed or clicked: the panel."""
+
+    def show_progress(self, text: str) -> None:
+        """The text is empty when no job is left."""
+
+    def show_error(self, text: str) -> None: ...
+
+    def show_card(
+        self, card: "Card", structure: OpenStructure | None, links: Sequence["Link"]
+    ) -> None: ...
+
+    def show_picture(self, view: str) -> None:
+        """Bring `diagram` or `pae` to the front."""
+
+
+def label_of(spec: Spec, name: str) -> str:
+    """For reports and menus: `#1/A (1EHZ)`, unless the specifier tells the name."""
+    return spec if spec.split()[0] == name else f"{spec} ({name})"
+
+
+def rigid_motion(rotation: np.ndarray, translation: np.ndarray) -> np.ndarray:
+    """The matrix (4, 4) of x -> rotation @ x + translation."""
+    return homogeneous(np.column_stack([rotation, translation]))
+
+
+def homogeneous(transform: np.ndarray) -> np.ndarray:
+    """Complete a transform (3, 4) to (4, 4)."""
+    return np.vstack([transform, [0, 0, 0, 1]])

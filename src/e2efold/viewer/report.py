@@ -1,0 +1,117 @@
+"""What a viewer's log says about a result. Everything in a report is plain text."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from html import escape
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple, Self
+from urllib.parse import quote
+
+from e2efold.viewer.host import Command
+
+if TYPE_CHECKING:
+    from e2efold.prediction import Prediction, Sample
+    from e2efold.scoring.compare import Comparison
+
+Row = tuple[str, str]
+CONFIDENCE_WORDS = ((90, "very high"), (70, "confident"), (50, "low"), (0, "very low"))
+LINK_SCHEME = "cxcmd:"
+GREY = "#777777"
+"""Legible on both light and dark logs."""
+
+
+class Link(NamedTuple):
+    """A next step, such as `Colour by` `pLDDT`, and its command."""
+
+    group: str
+    text: str
+    command: Command
+
+
+@dataclass(frozen=True)
+class Report:
+    """A title, labelled results, lines that must align, and caveats."""
+
+    title: str
+    rows: Sequence[Row] = ()
+    aligned: Sequence[str] = ()
+    notes: Sequence[str] = ()
+
+    def extended(self, rows: Sequence[Row] = (), notes: Sequence[str] = ()) -> Self:
+        """With more rows at the end, and more notes at the start."""
+        return replace(self, rows=[*self.rows, *rows], notes=[*notes, *self.notes])
+
+    def html(self, links: Sequence[Link], spell: Callable[[Command], str]) -> str:
+        """For ChimeraX's log and the panel."""
+        rows = [(label, escape(text)) for label, text in self.rows]
+        for group, members in groupby(links, lambda link: link.group):
+            anchors = (
+                f'<a href="{LINK_SCHEME}{quote(spell(command))}">{escape(text)}</a>'
+                for _, text, command in members
+            )
+            rows.append((group, " &middot; ".join(anchors)))
+        cells = "".join(
+            f'<tr><td valign="top" style="color:{GREY}; padding-right:10px; '
+            f'white-space:nowrap">{escape(label)}</td><td>{content}</td></tr>\n'
+            for label, content in rows
+        )
+        block = '<{0} style="margin:3px 0; {1}">{2}</{0}>\n'.format
+        parts = [block("p", "font-weight:bold", escape(self.title))]
+        if self.aligned:
+            style = "white-space:pre-wrap; word-break:break-all"
+            parts.append(block("pre", style, escape("\n".join(self.aligned))))
+        parts.append(f'<table cellspacing="0" cellpadding="1">\n{cells}</table>\n')
+        if self.notes:
+            parts.append(block("p", f"color:{GREY}", escape(" ".join(self.notes))))
+        return "".join(parts)
+
+    def text(self) -> str:
+        """For a console."""
+        width = max((len(label) for label, _ in self.rows), default=0)
+        rows = (f"{label:{width}}  {text}" for label, text in self.rows)
+        return "\n  ".join([self.title, *self.aligned, *rows, *self.notes])
+
+
+def prediction_rows(
+    prediction: "Prediction", sample: "Sample", template: str | None
+) -> list[Row]:
+    """The model in use and its confidence. `template` labels an open chain."""
+    made, plddt = prediction.provenance, sample.mean_plddt
+    word = next(word for least, word in CONFIDENCE_WORDS if round(plddt) >= least)
+    pairs = f"{len(sample.pairs.pairs)}"
+    if sample.pair_agreement is not None:
+        pairs += f", with {sample.pair_agreement:.0%} of those given"
+    rows = [
+        ("Model", f"{made.model}, on {made.device}, seed {made.seed}"),
+        ("pLDDT", f"{plddt:.0f} on average ({word})"),
+        ("Base pairs", pairs),
+    ]
+    for use in sample.templates:
+        match = f"{use.identity:.0%} identical, covers {use.coverage:.0%}"
+        rows.append(("Template", f"{template or use.name}: {match}"))
+    return rows
+
+
+def comparison_rows(scores: "Comparison", native: str, in_place: bool) -> list[Row]:
+    """How close a model is to a native."""
+    matched = f"{scores.n_residues} residues matched, {scores.identity:.0%} identical"
+    rmsd = f"{scores.rmsd:.2f} Å over all {scores.n_residues} C3' atoms, none pruned"
+    if in_place:
+        rmsd += f"; {scores.rmsd_in_place:.2f} Å where it lies"
+    return [
+        ("Native", f"{native}: {matched}"),
+        ("RMSD", rmsd),
+        ("TM-score", f"{scores.tm_score:.3f}"),
+        ("lDDT", f"{scores.lddt:.3f}"),
+        ("Pair INF", f"{scores.inf:.3f}"),
+    ]
+
+
+def sample_summary(sample: "Sample") -> str:
+    """One line on a sample, to compare it with the others."""
+    parts = [f"pLDDT {sample.mean_plddt:.0f}"]
+    if fit := sample.map_fit:
+        parts.append(f"map correlation {fit.correlation:.3f}")
+    if scores := sample.comparison:
+        parts += [f"RMSD {scores.rmsd:.2f} Å", f"TM-score {scores.tm_score:.3f}"]
+    return ", ".join(parts)

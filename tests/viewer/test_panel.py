@@ -1,0 +1,106 @@
+"""The panel is clicked, under the Qt binding of the installed viewer."""
+
+import re
+from html import unescape
+from importlib import import_module
+
+import pytest
+from viewer_apps import HAIRPIN, HAS_CHIMERAX, STEM, rmsd
+
+
+@pytest.fixture
+def panel(app):
+    from e2efold.viewer.panel import Panel
+
+    panel = Panel(app.commands)
+    panel.show()
+    yield panel
+    panel.stop_watching()
+    panel.close()
+
+
+def click(app, widget, point=None):
+    from e2efold.viewer.qt import Qt, QtCore
+
+    binding = "PyQt6" if HAS_CHIMERAX else "PyQt5"
+    assert QtCore.__name__ == f"{binding}.QtCore"
+    where = (
+        widget.rect().center() if point is None else QtCore.QPoint(*map(round, point))
+    )
+    test = import_module(f"{binding}.QtTest").QTest
+    test.mouseClick(widget, Qt.MouseButton.LeftButton, pos=where)
+    app.finish()
+
+
+def choose(menu, text):
+    menu.showPopup()
+    menu.hidePopup()
+    menu.setCurrentIndex(
+        next(k for k in range(menu.count()) if text in menu.itemText(k))
+    )
+
+
+def test_fold_an_open_chain_then_click_a_base_and_every_link(app, native, panel):
+    choose(panel.form.source, app.part(native, "R"))
+    click(app, panel.fold_button)
+    _, model = app.models()
+    assert rmsd(app.trace(model), app.trace(native)) < 1
+    assert "TM-score" in panel.report.toPlainText()
+
+    click(app, panel.diagram, panel.diagram.base_points()[12])
+    assert app.selected() == [113]
+    picture = panel.diagram.grab().toImage()
+    x, y = panel.diagram.base_points()[3].round().astype(int).tolist()
+    assert picture.pixelColor(x, y).name() != "#ffffff"
+
+    from e2efold.viewer.qt import QtCore
+
+    links = re.findall(
+        'href="(cxcmd:e2efold%20show|cxcmd:e2efold_show)([^"]*)"', panel.report.toHtml()
+    )
+    assert len(links) == 6
+    for link in links:
+        panel.report.anchorClicked.emit(QtCore.QUrl(unescape("".join(link))))
+        assert not panel.status.text()
+    assert app.pair_count(model) >= 10
+    assert not panel.errors.grab().toImage().isGrayscale()
+
+
+def test_pasted_fasta_keeps_its_name_and_pairs(app, panel):
+    name = """x";close;'<b>"""
+    pasted = f">{name}\n{HAIRPIN[:10]}\n{HAIRPIN[10:].lower()}\n{STEM}\n"
+    panel.form.sequence.setPlainText(pasted)
+    panel.form.samples.setValue(2)
+    click(app, panel.fold_button)
+    assert len(app.models()) == 2
+    assert f"E2EFold: {name}, 26 nt" in panel.report.toPlainText()
+    assert "of those given" in panel.report.toPlainText()
+
+    click(app, panel.pairs_button)
+    assert STEM in panel.report.toPlainText()
+    assert not panel.pictures.isTabEnabled(1)
+
+
+def test_mistakes_show_in_the_panel(app, native, panel):
+    click(app, panel.fold_button)
+    assert "Paste a sequence" in panel.status.text()
+    panel.form.sequence.setPlainText("GGJCC")
+    click(app, panel.fold_button)
+    assert "'J' at position 3" in panel.status.text()
+
+    panel.form.sequence.setPlainText("A" * 30)
+    choose(panel.form.native, native)
+    click(app, panel.fold_button)
+    assert "No chain of the native" in panel.status.text()
+    app.close(native)
+    click(app, panel.fold_button)
+    assert "no longer open" in panel.status.text()
+
+
+def test_progress_shows_and_stop_ends_the_job(app, panel):
+    assert not panel.stop_button.isEnabled()
+    app.do("e2efold", HAIRPIN, samples=100, wait=False)
+    assert panel.bar.isVisible()
+    click(app, panel.stop_button)
+    assert "Stopped rna" in app.log()
+    assert not panel.bar.isVisible()
