@@ -9,6 +9,7 @@ from e2efold.formats.residues import parent_letter
 from e2efold.molecule.sequence import BASES, RnaSequence
 
 QUOTED_DECIMAL = re.compile(r'"([-+]?\d*),(\d+(?:[eE][-+]?\d+)?)"')
+COMMENT = re.compile(r"#(?!N/A).*")
 SPACED = re.compile(r"[^,\s] +[^,\s]")
 
 
@@ -22,7 +23,7 @@ class Row(NamedTuple):
 def table_rows(text: str) -> Iterator[Row]:
     """Split at tabs, semicolons, spaces or commas, skipping blanks and comments."""
     for number, raw in enumerate(text.splitlines(), 1):
-        line = QUOTED_DECIMAL.sub(r"\1.\2", raw.partition("#")[0])
+        line = QUOTED_DECIMAL.sub(r"\1.\2", COMMENT.sub("", raw))
         line = line.replace('"', "").replace("\u2212", "-").strip("\ufeff").strip()
         if ";" in line or "\t" in line or SPACED.search(line):
             line = re.sub(r"(?<=\d),(?=\d)", ".", line)
