@@ -1,7 +1,9 @@
+import doctest
 import inspect
 import pickle
 from dataclasses import fields
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -138,3 +140,10 @@ def test_debfold_takes_text_and_passes_on_notes():
     result = e2efold.debfold(">a\nGGGGCΨUCGGCCCC\n((((((((((((((")
     assert result.dot_bracket == "(((((....)))))"
     assert "Ψ 6 as U" in result.notes[0]
+
+
+def test_the_examples_in_the_docs(tmp_path, monkeypatch):
+    page = Path(__file__).parents[1] / "docs" / "python.md"
+    monkeypatch.chdir(tmp_path)
+    outcome = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
+    assert (outcome.failed, outcome.attempted > 5) == (0, True)

@@ -94,14 +94,15 @@ def test_bad_input_gets_one_sentence_and_no_file(shell, arguments, message, outp
     assert message in err
 
 
-@pytest.mark.parametrize(
-    "line", ["m.dbn -o m.cif", "GGGAAACCC --pairs m.dbn -o m.pdb", "n.cif -o ./n.cif"]
-)
-def test_no_input_is_overwritten(shell, line):
-    Path("m.dbn").write_text(">m\nGGGAAACCC\n(((...)))\n")
+def test_no_input_is_overwritten(shell):
     write_structure(folded(*HAIRPIN), "n.cif")
-    assert "would replace an input" in shell("predict", *line.split()).err
-    assert files() == ["m.dbn", "n.cif"]
+    assert "would replace an input" in shell("predict", "n.cif", "-o", "./n.cif").err
+
+    pairs = ">m\nGGGAAACCC\n((.....))\n"
+    Path("m.dbn").write_text(pairs)
+    status, _, err = shell("predict", "m.dbn", "-o", "m.cif", "--raw")
+    assert (status, Path("m.dbn").read_text()) == (0, pairs)
+    assert "m.model.dbn" in err
 
 
 def test_several_records_need_a_folder(shell):

@@ -53,3 +53,31 @@ def test_an_input_is_protected_under_any_name(tmp_path):
     protected.check([tmp_path / "other"])
     with pytest.raises(InputError, match="would replace an input"):
         protected.check([tmp_path / "input"])
+
+
+def test_side_files_step_aside_for_inputs_and_strangers(tmp_path):
+    result = Result({}, {".cif": "new", ".dbn": "new", ".pae.json": "new"})
+    write_result(tmp_path / "x", Result({}, {".cif": "old", ".pae.json": "old"}))
+    (tmp_path / "x.dbn").write_text("old")
+    inputs = Protected([tmp_path / "x.pae.json"])
+    written = write_result(tmp_path / "x", result, inputs=inputs)
+    assert [path.name for path in written] == [
+        "x.cif",
+        "x.model.dbn",
+        "x.model.pae.json",
+        "x.json",
+    ]
+    assert {(tmp_path / name).read_text() for name in ("x.dbn", "x.pae.json")} == {
+        "old"
+    }
+
+    (tmp_path / "y.json").write_text("{}")
+    assert write_result(tmp_path / "y", result)[-1].name == "y.model.json"
+    assert write_result(tmp_path / "y", result)[1].name == "y.dbn"
+    assert (tmp_path / "y.json").read_text() == "{}"
+
+
+def test_a_3d_result_spares_the_2d_result_before_it(tmp_path):
+    write_result(tmp_path / "x", Result({}, {".dbn": "2D", ".svg": "2D"}))
+    write_result(tmp_path / "x", Result({}, {".cif": "3D", ".dbn": "3D"}))
+    assert (tmp_path / "x.svg").exists()

@@ -5,6 +5,8 @@ group of commands, a Typer `app`. It imports the engine inside that function, so
 `--help` is instant.
 """
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -33,11 +35,13 @@ COMMANDS: tuple[str, ...] = (
 
 def main() -> None:
     """Run `e2efold`."""
+    _collect_garbage_rarely()
     run(e2efold_app())
 
 
 def debfold_main() -> None:
     """Run `debfold`."""
+    _collect_garbage_rarely()
     run(debfold_app())
 
 
@@ -70,6 +74,12 @@ def run(app: typer.Typer, arguments: list[str] | None = None) -> None:
     except E2EFoldError as error:
         show_error(str(error))
         sys.exit(1)
+
+
+def _collect_garbage_rarely() -> None:
+    """Sweeping torch's objects, on import and on exit, is a third of its start-up."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def _new_app() -> typer.Typer:

@@ -1,7 +1,7 @@
 """What `predict` and `debfold` share when they run records: progress and a summary."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import chain, islice
 from pathlib import Path
@@ -38,8 +38,7 @@ def run_records(
     `show` prints an id's scores. `row` turns them into the summary's `columns`. A note
     in `said_once` is the same for every record, so it is not repeated.
     """
-    records = iter(records)
-    first = list(islice(records, 2))
+    first, records = peek(records)
     alone = len(first) == 1
     if alone and isinstance(first[0], BadRecord):
         raise InputError(first[0].problem)
@@ -55,7 +54,7 @@ def run_records(
         total = 1 if alone else _count_records(source)
         advance = stack.enter_context(progress_bar("Folding", total))
 
-        for outcome in run_batch(task, chain(first, records), submit, folder, advance):
+        for outcome in run_batch(task, records, submit, folder, advance):
             count, reused = count + 1, reused + outcome.reused
             label = "" if alone else f"{outcome.id}: "
             if add_row:
@@ -84,6 +83,15 @@ def run_records(
     if failed:
         where = f"; see {folder.path / SUMMARY}" if folder else ""
         raise E2EFoldError(f"{failed:,} of {count:,} records failed{where}.")
+
+
+def peek(
+    records: Iterable[Record | BadRecord],
+) -> tuple[list[Record | BadRecord], Iterator[Record | BadRecord]]:
+    """The first two records, which tell one job from a batch, and then all of them."""
+    rest = iter(records)
+    first = list(islice(rest, 2))
+    return first, chain(first, rest)
 
 
 def _summary_row(

@@ -2,19 +2,16 @@
 
 from dataclasses import asdict
 from functools import partial
-from itertools import chain as concatenate
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from e2efold.cli.batch import Scores, run_records
+from e2efold.cli.batch import Scores, peek, run_records
 from e2efold.cli.compare import comparison_fields
 from e2efold.cli.console import printable, show_fields, show_json, show_note, status
-from e2efold.errors import E2EFoldError
-from e2efold.formats.results import Protected, Result, beside, write_result
-from e2efold.formats.sequences import Record, read_record, read_records
+from e2efold.formats.results import ASIDE, Protected, write_result
+from e2efold.formats.sequences import read_record, read_records
 from e2efold.formats.text import check_writable, file_stem
-from e2efold.jobs.executors import Failure, executor, outcome_of
+from e2efold.jobs.executors import run_one
 from e2efold.jobs.result_folder import ResultFolder
 from e2efold.jobs.tasks import MODEL_SUFFIXES, portable, predict_task, settings
 from e2efold.molecule.sequence import MAX_LENGTH_3D
@@ -38,12 +35,18 @@ def predict_to_file(
     stem = output.expanduser().with_name(file_stem(output))
     suffix = output.name[len(stem.name) :]
     protected = Protected([source, *asdict(options).values()])
-    protected.check(beside(stem, end) for end in (suffix, ".json", ".dbn", ".pae.json"))
+    protected.check([output])
     check_writable(output)
 
-    result = _result(record, options, suffix, scheduler)
-    protected.check(beside(stem, end) for end in result.files)
-    write_result(stem, result)
+    with status() as progress:
+        if scheduler:
+            task = partial(predict_task, portable(options), suffix)
+            result = run_one(task, record, scheduler)
+        else:
+            result = predict_task(options, suffix, record, progress)
+    for path in write_result(stem, result, inputs=protected):
+        if path.name.startswith(f"{stem.name}{ASIDE}."):
+            show_note(f"A side file's usual name is taken, so it is {path}.")
     if as_json:
         show_json(result.scores | {"file": str(output)})
     else:
@@ -62,15 +65,14 @@ def predict_to_folder(
     as_json: bool,
 ) -> None:
     """Fold every record of the input, skipping those that are already done."""
-    records = read_records(source, chain, limit=MAX_LENGTH_3D)
-    first = list(islice(records, 2))
+    first, records = peek(read_records(source, chain, limit=MAX_LENGTH_3D))
     options = portable(options)
     folder = ResultFolder(output, MODEL_SUFFIXES, settings(options), [source])
     show = _show_report if len(first) == 1 else _show_line
     run_records(
         partial(predict_task, options, ".cif"),
         source,
-        concatenate(first, records),
+        records,
         show=lambda id_, scores: show(output / f"{id_}.cif", scores),
         folder=folder,
         columns=COLUMNS
@@ -82,22 +84,6 @@ def predict_to_folder(
         scheduler=scheduler,
         as_json=as_json,
     )
-
-
-def _result(
-    record: Record, options: Options, suffix: str, scheduler: str | None
-) -> Result:
-    if scheduler is None:
-        from e2efold.pipeline import predict
-
-        with status() as progress:
-            return predict(record, options, progress).result(suffix)
-    with executor(scheduler=scheduler) as submit:
-        task = partial(predict_task, portable(options), suffix)
-        result = outcome_of(submit(task, record))
-    if isinstance(result, Failure):
-        raise E2EFoldError(result.problem)
-    return result
 
 
 def _flattened(scores: Scores) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from e2efold.formats.text import (
 
 FORMAT = "e2efold-result"
 FORMAT_VERSION = 1
+ASIDE = ".model"
 SUFFIX = re.compile(r"(\.\w+)+")
 
 
@@ -59,35 +60,51 @@ def beside(stem: Path, suffix: str) -> Path:
     return stem.with_name(stem.name + suffix)
 
 
-def write_result(stem: Path, result: Result, fingerprint: str = "") -> list[Path]:
+def write_result(
+    stem: Path, result: Result, fingerprint: str = "", inputs: Protected | None = None
+) -> list[Path]:
     """Replace whatever result is at `stem`, and list the files written.
 
-    The JSON comes first and holds a checksum of every other file, so a result that
-    was cut short is known for what it is. `fingerprint` identifies the job.
+    The first of a result's files is the one that was asked for. A side file never
+    replaces an input or a stranger's file: `X.dbn` then becomes `X.model.dbn`.
+    The JSON is written first and holds a checksum of every other file, so a result
+    that was cut short is known for what it is. `fingerprint` identifies the job.
     """
-    _remove_stale(stem, result)
+    inputs = inputs or Protected([])
+    taken = beside(stem, ".json").exists() and read_result(stem) is None
+    index = ASIDE + ".json" if taken or beside(stem, ".json") in inputs else ".json"
+    earlier = read_result(stem, index) or {"files": {}}
+    files: dict[str, str] = {}
+    for suffix, text in result.files.items():
+        path = beside(stem, suffix)
+        taken = path in inputs or (path.exists() and suffix not in earlier["files"])
+        files[ASIDE + suffix if taken and files else suffix] = text
+    paths = [beside(stem, suffix) for suffix in (*files, index)]
+    inputs.check(paths)
+
+    for suffix in _stale(stem, earlier, files):
+        if beside(stem, suffix) not in inputs:
+            beside(stem, suffix).unlink(missing_ok=True)
     content = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         **result.scores,
         "fingerprint": fingerprint,
-        "files": {suffix: _checksum(text) for suffix, text in result.files.items()},
+        "files": {suffix: _checksum(text) for suffix, text in files.items()},
     }
     lines = (f" {json.dumps(k)}: {json.dumps(v)}" for k, v in content.items())
-    write_text(beside(stem, ".json"), "{\n" + ",\n".join(lines) + "\n}\n")
-    for suffix, text in result.files.items():
+    write_text(beside(stem, index), "{\n" + ",\n".join(lines) + "\n}\n")
+    for suffix, text in files.items():
         write_text(beside(stem, suffix), text)
-    return [beside(stem, suffix) for suffix in (*result.files, ".json")]
+    return paths
 
 
-def read_result(stem: Path) -> dict[str, Any] | None:
+def read_result(stem: Path, index: str = ".json") -> dict[str, Any] | None:
     """The JSON of the result at `stem`, if there is one."""
     try:
-        content = json.loads(read_text(beside(stem, ".json")))
-        ours = content["format"] == FORMAT
-        return (
-            content if ours and all(map(SUFFIX.fullmatch, content["files"])) else None
-        )
+        content = json.loads(read_text(beside(stem, index)))
+        plain = all(map(SUFFIX.fullmatch, content["files"]))
+        return content if content["format"] == FORMAT and plain else None
     except (ValueError, KeyError, TypeError):
         return None
 
@@ -103,17 +120,17 @@ def finished_scores(stem: Path, fingerprint: str) -> dict[str, Any] | None:
     return {key: value for key, value in content.items() if key not in own}
 
 
-def _remove_stale(stem: Path, result: Result) -> None:
-    """Delete an earlier result's side files and samples, which would now mislead.
+def _stale(stem: Path, earlier: dict[str, Any], files: dict[str, str]) -> Iterator[str]:
+    """An earlier result's samples, aligned errors and so on, which would now mislead.
 
-    Files that the user has edited stay, and so do models in another format.
+    What the user has edited stays, and so does a result in another format.
     """
-    if earlier := read_result(stem):
-        kinds = {file_suffix("x" + suffix) for suffix in result.files}
-        for suffix in _unchanged(stem, earlier) - result.files.keys():
-            kind = file_suffix("x" + suffix)
-            if kind in kinds or kind not in STRUCTURE_SUFFIXES:
-                beside(stem, suffix).unlink(missing_ok=True)
+    kinds = {file_suffix("x" + suffix) for suffix in files}
+    for suffix in _unchanged(stem, earlier) - files.keys():
+        kind = file_suffix("x" + suffix)
+        tagged = not suffix.lower().startswith(kind)
+        if tagged and (kind in kinds or kind not in STRUCTURE_SUFFIXES):
+            yield suffix
 
 
 def _unchanged(stem: Path, content: dict[str, Any]) -> set[str]:

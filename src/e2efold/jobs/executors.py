@@ -65,6 +65,15 @@ def executor(
     return _processes(jobs) if jobs > 1 else nullcontext(_run_here)
 
 
+def run_one(task: Task, item: Any, scheduler: str | None = None) -> Any:
+    """The value of a single job, whose failure is raised."""
+    with executor(scheduler=scheduler) as submit:
+        value = outcome_of(submit(task, item))
+    if isinstance(value, Failure):
+        raise E2EFoldError(value.problem)
+    return value
+
+
 def _run_here(task: Task, item: Any) -> Future:
     future: Future = Future()
     future.set_result(attempt(task, item))

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import e2efold
+from e2efold.downloads import sha256_of
 from e2efold.errors import InputError
 from e2efold.formats.results import (
     Protected,
@@ -28,7 +29,7 @@ SUMMARY = "summary.tsv"
 LONGEST_ID = 100
 """In bytes. File systems allow 255, and suffixes need some."""
 WINDOWS_DEVICE = re.compile(r"^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))", re.IGNORECASE)
-SIDE_FILE_TAG = re.compile(r"\.(?=(pae|sample\d+)(\.|$))", re.IGNORECASE)
+SIDE_FILE_TAG = re.compile(r"\.(?=(pae|model|sample\d+)(\.|$))", re.IGNORECASE)
 
 
 class ResultFolder:
@@ -74,8 +75,8 @@ class ResultFolder:
 
     def save(self, id_: str, record: Record, result: Result) -> None:
         """Write a record's files."""
-        self._protected.check(beside(self.path / id_, end) for end in result.files)
-        write_result(self.path / id_, result, self._fingerprint(record))
+        stem = self.path / id_
+        write_result(stem, result, self._fingerprint(record), self._protected)
 
     def _is_free(self, id_: str) -> bool:
         stem = self.path / id_
@@ -132,8 +133,7 @@ def _content(setting: object) -> object:
     if not file.is_file():
         raise InputError(f"{setting} is a pipe, but a batch reads it more than once.")
     try:
-        with file.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
+        return sha256_of(file)
     except OSError as error:
         raise InputError(f"Cannot read {setting}: {error.strerror}.") from error
 

@@ -1,5 +1,6 @@
 """Predictions as jobs of a batch."""
 
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from importlib.resources import files
 from pathlib import Path
@@ -17,11 +18,16 @@ FILE_OR_TEXT_OPTIONS = ("model", "templates", "pairs")
 KEYWORDS = ("compact", "rhofold", "none")
 
 
-def predict_task(options: Options, suffix: str, record: Record) -> Result:
+def predict_task(
+    options: Options,
+    suffix: str,
+    record: Record,
+    progress: Callable[[str], None] = lambda _stage: None,
+) -> Result:
     """Fold a record, and give the text of its files."""
     from e2efold.pipeline import predict
 
-    return predict(record, options).result(suffix)
+    return predict(record, options, progress).result(suffix)
 
 
 def portable(options: Options) -> Options:

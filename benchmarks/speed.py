@@ -1,0 +1,190 @@
+"""Time each feature through the shell, Python, ChimeraX and PyMOL, with peak memory.
+
+    python tests/seeded_weights.py seeded.pt
+    python benchmarks/speed.py --rhofold seeded.pt --library LIBRARY \
+        --chimerax .venv-chimerax/bin/python --pymol .venv-pymol/bin/python
+
+A shell time is a whole process. The others are a call in a session that has used the
+feature once, and a viewer's memory includes its worker's. The RNAs are generated, and
+a model of each stands in for its native and gives its map. Linux only. Prints a
+Markdown table.
+"""
+
+import argparse
+import json
+import os
+import random
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import gemmi
+import numpy as np
+from peer import measure
+from scipy.ndimage import gaussian_filter
+
+from e2efold.formats.structures import read_structure
+from e2efold.jobs.executors import THREAD_VARIABLES
+
+E2EFOLD = [sys.executable, "-m", "e2efold"]
+DEBFOLD = [str(Path(sys.executable).with_name("debfold"))]
+FEATURES = ("start-up", "compact", "rhofold", "templates", "debfold", "compare", "map")
+INTERFACES = ("shell", "python", "chimerax", "pymol")
+RESOLUTION = 6
+COMPLEMENT = str.maketrans("ACGU", "UGCA")
+
+Figures = dict[int, tuple[float, float]]
+"""Seconds and GiB, by length."""
+
+
+def branched_rna(length: int, letters: random.Random) -> str:
+    """Helices of four to eight pairs, joined by loops and three-way junctions."""
+
+    def bases(count: int) -> str:
+        return "".join(letters.choices("ACGU", (2, 3, 3, 2), k=count))
+
+    if length < 14:
+        return bases(length)
+    stem = bases(min(letters.randint(4, 8), (length - 6) // 2))
+    inside = length - 2 * len(stem) - 2
+    left = inside if inside < 40 else letters.randint(inside // 3, 2 * inside // 3)
+    arms = branched_rna(left, letters) + branched_rna(inside - left, letters)
+    return f"{stem}A{arms}A{stem[::-1].translate(COMPLEMENT)}"
+
+
+def write_map(model: Path, path: Path, voxel: float = 2.0) -> None:
+    structure = read_structure(model)
+    atoms = structure.coordinates[structure.atom_mask]
+    corner = np.floor(atoms.min(axis=0) / voxel) - 8
+    shape = (np.ceil(atoms.max(axis=0) / voxel) + 8 - corner).astype(int)
+    counts = np.zeros(shape, dtype=np.float32)
+    np.add.at(counts, tuple((atoms / voxel - corner).round().astype(int).T), 1)
+    file = gemmi.Ccp4Map()
+    file.grid = gemmi.FloatGrid(gaussian_filter(counts, 0.225 * RESOLUTION / voxel))
+    file.grid.unit_cell = gemmi.UnitCell(*(shape * voxel), 90, 90, 90)
+    file.update_ccp4_header()
+    file.write_ccp4_map(str(path))
+
+
+def write_inputs(lengths: list[int], options: argparse.Namespace) -> None:
+    """N.fasta and, if they are needed, N.cif and N.mrc."""
+    for n in lengths:
+        Path(f"{n}.fasta").write_text(f">rna\n{branched_rna(n, random.Random(n))}\n")
+        if {"compare", "map"} & set(options.features):
+            line = f"predict {n}.fasta -o {n}.cif --templates none --no-minimize"
+            measure([*E2EFOLD, *line.split()], options.timeout)
+            write_map(Path(f"{n}.cif"), Path(f"{n}.mrc"))
+
+
+def keywords(feature: str, options: argparse.Namespace) -> dict[str, str]:
+    """The options of a prediction, which all interfaces name alike."""
+    own = {
+        "rhofold": {"model": str(options.rhofold)},
+        "templates": {"templates": str(options.library)},
+        "map": {"templates": "none", "resolution": str(RESOLUTION)},
+    }
+    return {"device": options.device} | own.get(feature, {"templates": "none"})
+
+
+def in_shell(feature: str, lengths: list[int], options: argparse.Namespace) -> Figures:
+    flags = [f"--{key}={value}" for key, value in keywords(feature, options).items()]
+    figures = {}
+    for n in lengths:
+        predict = [*E2EFOLD, "predict", f"{n}.fasta", "-o", "out.cif", *flags]
+        command = {
+            "start-up": [*E2EFOLD, "--help"],
+            "debfold": [*DEBFOLD, f"{n}.fasta"],
+            "compare": [*E2EFOLD, "compare", f"{n}.cif", f"{n}.cif"],
+            "map": [*predict, f"--map={n}.mrc"],
+        }.get(feature, predict)
+        run = measure(command, options.timeout)
+        if not run.finished:
+            break
+        figures[n] = run.seconds, run.peak_gib
+    return figures
+
+
+def in_session(
+    interface: str, feature: str, lengths: list[int], options: argparse.Namespace
+) -> Figures:
+    python = sys.executable if interface == "python" else getattr(options, interface)
+    plan = json.dumps([interface, feature, lengths, keywords(feature, options)])
+    report = Path("figures.jsonl")
+    report.write_text("")
+    script = Path(__file__).with_name("speed_session.py")
+    measure([str(python), str(script), plan, str(report)], options.timeout)
+    rows = map(json.loads, report.read_text().splitlines())
+    return {n: (seconds, gib) for n, seconds, gib in rows}
+
+
+def throughput(count: int, options: argparse.Namespace) -> str:
+    """Of a batch on one core, then with a job on each of the cores."""
+    rnas = (branched_rna(60, random.Random(k)) for k in range(count))
+    Path("batch.fasta").write_text("".join(f">r\n{rna}\n" for rna in rnas))
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    jobs, seconds = len(os.sched_getaffinity(0)), []
+    for n in (1, jobs):
+        line = f"predict batch.fasta -o batch{len(seconds)} --templates none --jobs {n}"
+        command = [*E2EFOLD, *line.split(), "--device", options.device]
+        seconds.append(measure(command, options.timeout).seconds)
+    return (
+        f"{count} RNAs of 60 nt: {seconds[0]:.1f} s in one single-threaded job, "
+        f"{seconds[1]:.1f} s in {jobs} ({seconds[0] / seconds[1]:.2f} times as fast)."
+    )
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("--lengths", nargs="+", type=int, default=[30, 100, 300, 1000])
+    add("--features", nargs="*", choices=FEATURES, default=FEATURES)
+    add("--interfaces", nargs="+", choices=INTERFACES, default=INTERFACES)
+    add("--longest", nargs="+", metavar="FEATURE=N", default=[], help="as in map=300")
+    add("--batch", type=int, default=0, metavar="N", help="also time N records")
+    for name in ("rhofold", "library", "chimerax", "pymol"):
+        add(f"--{name}", type=os.path.abspath, help="without it, its rows are left out")
+    add("--device", default="cpu")
+    add("--cores", default="0,1", help="one thread on each")
+    add("--timeout", type=float, default=900, help="seconds a process")
+    return parser.parse_args()
+
+
+def print_table(options: argparse.Namespace) -> None:
+    lengths = sorted(options.lengths)
+    longest = dict(item.split("=") for item in options.longest)
+    absent = {name for name, value in vars(options).items() if value is None}
+    write_inputs(lengths, options)
+    print("| Feature | Through |", *(f"{n:,} nt |" for n in lengths))
+    print("| --- | --- |", *("--- |" for _ in lengths))
+    for feature in options.features:
+        fitting = [n for n in lengths if n <= int(longest.get(feature, n))]
+        fitting = fitting[:1] if feature == "start-up" else fitting
+        needs = "library" if feature == "templates" else feature
+        for interface in (i for i in options.interfaces if not {i, needs} & absent):
+            if interface == "shell":
+                figures = in_shell(feature, fitting, options)
+            else:
+                figures = in_session(interface, feature, fitting, options)
+            cells = (
+                "{:.2f} s, {:.2f} GiB |".format(*figures[n]) if n in figures else "|"
+                for n in lengths
+            )
+            print(f"| {feature} | {interface} |", *cells, flush=True)
+
+
+def main() -> None:
+    options = parse_options()
+    cores = {int(core) for core in options.cores.split(",")}
+    os.sched_setaffinity(0, cores)
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(len(cores))))
+    with TemporaryDirectory() as folder:
+        os.chdir(folder)
+        print_table(options)
+        if options.batch:
+            print("\n" + throughput(options.batch, options))
+
+
+if __name__ == "__main__":
+    main()
