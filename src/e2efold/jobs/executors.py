@@ -1,5 +1,6 @@
 """Where the jobs of a batch run: here, in local processes, or on a Dask cluster."""
 
+import logging
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
@@ -115,6 +116,7 @@ def _cluster(address: str) -> Iterator[Submit]:
         from distributed import Client
     except ImportError:
         raise E2EFoldError("A scheduler needs Dask: pip install distributed") from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we report failures
     try:
         client = Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
