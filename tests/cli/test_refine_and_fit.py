@@ -4,7 +4,6 @@ from dataclasses import replace
 import pytest
 from made_up import HAIRPIN, folded, map_of, shaken, tumbled, write_map
 
-from e2efold.cli import e2efold_app, run
 from e2efold.formats.structures import read_structure, write_structure
 from e2efold.molecule.structure import ResidueId
 from e2efold.refine.handover import restraint_files
@@ -14,18 +13,11 @@ from e2efold.scoring.superposition import rmsd
 
 
 @pytest.fixture
-def e2efold(tmp_path, monkeypatch, capsys, short_search):
-    """Run the program beside a rough model and a map. Gives status, output, errors."""
-    monkeypatch.chdir(tmp_path)
+def e2efold(shell, tmp_path, short_search):
+    """Run the program beside a rough model and a map."""
     write_structure(shaken(folded(*HAIRPIN), 0.3), "rough.pdb")
     write_map(tmp_path / "map.mrc", map_of(tumbled(folded(*HAIRPIN))), axes=(2, 0, 1))
-
-    def call(line):
-        with pytest.raises(SystemExit) as stop:
-            run(e2efold_app(), line.split())
-        return stop.value.code, *capsys.readouterr()
-
-    return call
+    return lambda line: shell(*line.split())
 
 
 def test_refine(e2efold):

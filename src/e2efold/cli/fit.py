@@ -28,13 +28,13 @@ def fit(
 ) -> None:
     """Fold an existing RNA model into a cryo-EM map, wherever it lies now."""
     from e2efold.formats.maps import read_map
-    from e2efold.formats.results import Protected, beside, write_result
+    from e2efold.formats.results import Protected, write_result
     from e2efold.formats.text import file_stem
     from e2efold.refine import fitting
     from e2efold.refine.handover import fit_result
 
     inputs, stem = Protected([model, map_file]), output.with_name(file_stem(output))
-    inputs.check([output, beside(stem, ".json")])
+    inputs.check([output])
     sphere = options.parse_region(region)
     volume = fitting.prepare_map(read_map(map_file), resolution, sphere)
     structure = read_model(model, chain, output)
@@ -43,8 +43,7 @@ def fit(
             [structure], volume, seed=seed, minimize=minimize, progress=stage
         )
     result = fit_result(fitted, output.name.removeprefix(stem.name), trim=trim)
-    inputs.check(beside(stem, suffix) for suffix in result.files)
-    write_result(stem, result)
+    write_result(stem, result, inputs=inputs)
     for note in fitted.notes:
         show_note(note)
     if json:

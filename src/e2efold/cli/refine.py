@@ -69,11 +69,12 @@ def refine(
 def read_model(path: Path, chain: str | None, output: Path) -> "Structure":
     """Read a model that is to be rebuilt as `output`, and say what will be lost."""
     from e2efold.formats.structures import STRUCTURE_SUFFIXES, parse_structure_file
-    from e2efold.formats.text import file_suffix, read_text
+    from e2efold.formats.text import check_writable, file_suffix, read_text
     from e2efold.molecule.sequence import MAX_LENGTH_3D
 
     if file_suffix(output) not in STRUCTURE_SUFFIXES:
         raise InputError(f"{output} must end in .cif or .pdb.")
+    check_writable(output)
     file = parse_structure_file(read_text(path), chain, source=str(path))
     if len(file.structure) > MAX_LENGTH_3D:
         raise InputError(
