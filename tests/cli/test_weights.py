@@ -7,7 +7,6 @@ import pytest
 from loopback import serve
 from seeded_weights import CASES
 
-from e2efold.cli import e2efold_app, run
 from e2efold.downloads import sha256_of
 from e2efold.network.rhofold import release
 
@@ -15,15 +14,13 @@ CONTENT = b"weights" * 30_000
 
 
 @pytest.fixture
-def weights(tmp_path, monkeypatch, capsys):
-    """Runs the command on an empty cache, and gives its status and all it printed."""
-    monkeypatch.setenv("E2EFOLD_CACHE", str(tmp_path / "cache"))
+def weights(shell, monkeypatch):
+    """Runs the command, and gives its status and all that it printed."""
     monkeypatch.setattr(release, "SHA256", hashlib.sha256(CONTENT).hexdigest())
 
     def weights(*arguments):
-        with pytest.raises(SystemExit) as ending:
-            run(e2efold_app(), ["weights", *map(str, arguments)])
-        return ending.value.code, "".join(capsys.readouterr())
+        ending = shell("weights", *arguments)
+        return ending.status, ending.out + ending.err
 
     return weights
 

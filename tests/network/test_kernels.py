@@ -57,6 +57,18 @@ def test_a_lack_of_memory_is_explained(device):
         torch.empty(2**58, device=device)
 
 
+@NO_GPU
+@pytest.mark.parametrize(
+    ("length", "precision"), [(96, torch.float32), (512, torch.bfloat16)]
+)
+def test_cuda_mixes_precision_for_long_rnas_only(length, precision):
+    matrix = torch.eye(8, device="cuda")
+    with inference("cuda", length, mixed=True):
+        assert (matrix @ matrix).dtype == precision
+    with inference("cuda", length):
+        assert (matrix @ matrix).dtype == torch.float32
+
+
 def test_other_failures_are_not_blamed_on_memory():
     with pytest.raises(RuntimeError, match="size"), inference("cpu", 10):
         torch.zeros(2) + torch.zeros(3)

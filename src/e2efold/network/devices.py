@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import torch
 
 from e2efold.errors import E2EFoldError, InputError
 
+SHORT_LENGTH = 256
+"""Up to here a GPU waits for kernel launches, to which mixed precision adds."""
 _OUT_OF_MEMORY = re.compile(r"(out of|allocate|not enough) memory|ALLOC_FAILED")
 
 
@@ -29,10 +31,23 @@ def choose_device(name: str = "auto") -> torch.device:
 
 
 @contextmanager
-def inference(device: str | torch.device, length: int) -> Iterator[None]:
-    """Run a network on `length` residues: no gradients, and no bare memory error."""
+def inference(
+    device: str | torch.device, length: int, *, mixed: bool = False
+) -> Iterator[None]:
+    """Run a network on `length` residues: no gradients, and no bare memory error.
+
+    `mixed` allows bfloat16 products, for a network that was trained with them.
+    """
+    device = torch.device(device)
+    mixed = (
+        mixed
+        and length > SHORT_LENGTH
+        and device.type == "cuda"
+        and torch.cuda.get_device_capability(device) >= (8, 0)
+    )
+    precision = torch.autocast("cuda", torch.bfloat16) if mixed else nullcontext()
     try:
-        with torch.inference_mode():
+        with torch.inference_mode(), precision:
             yield
     except (RuntimeError, MemoryError) as error:
         # Only CUDA's allocator has an exception of its own.
@@ -40,7 +55,7 @@ def inference(device: str | torch.device, length: int) -> Iterator[None]:
             raise
         advice = (
             "Run fewer jobs at once"
-            if torch.device(device).type == "cpu"
+            if device.type == "cpu"
             else "Choose the device `cpu`, stop other programs that use the GPU"
         )
         raise E2EFoldError(

@@ -20,7 +20,7 @@ _ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
     "swish": functional.silu,
 }
 
-SLICE_VALUES = {"cpu": 1 << 20, "gpu": 1 << 28}
+SLICE_VALUES = {"cpu": 1 << 20, "gpu": 1 << 26}
 """The size of a slice's largest temporary. On a CPU, it stays in the cache."""
 
 _HAS_ONEDNN = (
@@ -97,12 +97,13 @@ def in_slices(
     """`function(*inputs)`, for a function that treats each index of axis 1 alone.
 
     `values` is the size that its largest temporary would have if done at once, and
-    `axis` is where the sliced axis ends up in its result. With gradients on, every
-    temporary is kept anyway, so nothing is sliced.
+    `axis` is where the sliced axis ends up in its result. Training keeps or fuses
+    its temporaries, so there nothing is sliced.
     """
     budget = SLICE_VALUES["cpu" if inputs[0].is_cpu else "gpu"]
     length = inputs[0].shape[1]
-    if torch.is_grad_enabled() or values <= budget or length == 1:
+    training = torch.is_grad_enabled() or torch.compiler.is_compiling()
+    if training or values <= budget or length == 1:
         return function(*inputs)
     step = ceil(length / ceil(values / budget))
     for start in range(0, length, step):
