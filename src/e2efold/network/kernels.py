@@ -20,8 +20,8 @@ _ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
     "swish": functional.silu,
 }
 
-SLICE_VALUES = {"cpu": 1 << 20, "gpu": 1 << 26}
-"""The size of a slice's largest temporary. On a CPU, it stays in the cache."""
+SLICE_VALUES = {"cpu": 1 << 19, "gpu": 1 << 26}
+"""Size of a slice's largest temporary. On a CPU: for each thread, in its cache."""
 
 _HAS_ONEDNN = (
     torch.backends.mkl.is_available()  # an x86 build
@@ -100,10 +100,12 @@ def in_slices(
     `axis` is where the sliced axis ends up in its result. Training keeps or fuses
     its temporaries, so there nothing is sliced.
     """
-    budget = SLICE_VALUES["cpu" if inputs[0].is_cpu else "gpu"]
-    length = inputs[0].shape[1]
-    training = torch.is_grad_enabled() or torch.compiler.is_compiling()
-    if training or values <= budget or length == 1:
+    if torch.is_grad_enabled() or torch.compiler.is_compiling():
+        return function(*inputs)
+    length, budget = inputs[0].shape[1], SLICE_VALUES["gpu"]
+    if inputs[0].is_cpu:
+        budget = SLICE_VALUES["cpu"] * torch.get_num_threads()
+    if values <= budget or length == 1:
         return function(*inputs)
     step = ceil(length / ceil(values / budget))
     for start in range(0, length, step):
@@ -123,7 +125,7 @@ def reusing_memory(like: Tensor) -> Iterator[None]:
     Otherwise glibc asks the kernel for fresh pages for each large tensor, which for a
     long RNA takes as much time as the arithmetic.
     """
-    if not (_HAS_GLIBC and like.is_cpu and like.numel() > 2 * SLICE_VALUES["cpu"]):
+    if not (_HAS_GLIBC and like.is_cpu and like.numel() > 4 * SLICE_VALUES["cpu"]):
         yield
         return
     glibc = ctypes.CDLL(None)

@@ -7,7 +7,6 @@ Each layer returns an update to be added to its input, and that update starts at
 
 from functools import partial
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -16,6 +15,7 @@ from e2efold.network.kernels import (
     channels_first,
     channels_last,
     in_slices,
+    linear,
     row_products,
 )
 
@@ -121,26 +121,26 @@ class OuterProductMean(nn.Module):
         )
         _, length, hidden, depth = left.shape
         if depth < hidden:
-            project, width = self._project_first, self.output.out_features
+            total = self._project_first(left, right)
         else:
-            project, width = self._multiply_first, self.output.in_features
-        update = partial(project, right=right.contiguous())
-        return in_slices(update, left, values=len(rows) * length**2 * width)
+            multiply = partial(self._multiply_first, right=right.contiguous())
+            total = in_slices(multiply, left, values=len(rows) * (length * hidden) ** 2)
+        return total.div_(depth + 1e-3)
 
     def _multiply_first(self, left: Tensor, right: Tensor) -> Tensor:
-        """Both sides are (B, residues, hidden, K)."""
-        hidden, depth = left.shape[2:]
+        """The projected sum over rows. Both sides are (B, residues, hidden, K)."""
+        hidden = left.shape[2]
         outer = row_products(left.flatten(1, 2), right.flatten(1, 2))
         outer = outer.unflatten(2, (-1, hidden)).unflatten(1, (-1, hidden))
-        return self.output(outer.transpose(2, 3).flatten(3)) / (depth + 1e-3)
+        return self.output(outer.transpose(2, 3).flatten(3))
 
     def _project_first(self, left: Tensor, right: Tensor) -> Tensor:
         """The same with fewer operations, if there are few rows."""
-        hidden, depth = left.shape[2:]
-        weight = self.output.weight.unflatten(1, (hidden, hidden))
-        folded = torch.einsum("bick,ocd->bidko", left, weight).flatten(2, 3)
-        update = right.flatten(2)[:, None] @ folded
-        return (update + self.output.bias.to(update.dtype)) / (depth + 1e-3)
+        length, hidden = right.shape[1:3]
+        folded = linear(right.mT, self.output.weight.view(-1, hidden))
+        folded = folded.unflatten(-1, (-1, hidden)).permute(0, 1, 3, 4, 2)
+        total = row_products(left.flatten(2), folded.flatten(3).flatten(1, 2))
+        return total.unflatten(-1, (length, -1)) + self.output.bias.to(total.dtype)
 
 
 class TriangleMultiplication(nn.Module):
