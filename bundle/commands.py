@@ -84,6 +84,11 @@ def e2efold_stop(session: Any) -> None:
     commands_of(session).tracker.stop()
 
 
+def waits(session: Any) -> bool:
+    """At the prompt of a window a job runs in the background; in a script it waits."""
+    return bool(session.in_script) or not session.ui.is_gui
+
+
 def _shell(word: str) -> tuple[Callable, dict[str, Any]]:
     def command(session: Any, arguments: str = "") -> None:
         _job(session, "shell", f"{word} {arguments}")
@@ -91,8 +96,8 @@ def _shell(word: str) -> tuple[Callable, dict[str, Any]]:
     return command, {"optional": [("arguments", RestOfLine)]}
 
 
-def _job(session: Any, name: str, *arguments: Any, **options: Any) -> Any:
-    options.setdefault("wait", bool(session.in_script) or not session.ui.is_gui)
+def _job(session: Any, name: str, /, *arguments: Any, **options: Any) -> Any:
+    options.setdefault("wait", waits(session))
     with (commands := commands_of(session)).failing_as(UserError):
         return getattr(commands, name)(*arguments, **options)
 

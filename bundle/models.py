@@ -120,12 +120,15 @@ class ChimeraXStructure:
             if len(atoms) == 2 and all(atoms):
                 bond = group.new_pseudobond(*atoms)
                 bond.color = Color(PAIR_COLOURS[kind]).uint8x4()
-                bond.halfbond, bond.radius = False, 0.6
+                bond.halfbond, bond.radius = False, 0.45
                 for atom in atoms:
                     atom.display = True
 
     def move(self, motion: np.ndarray) -> None:
         self.model.scene_position = Place(motion[:3]) * self.model.scene_position
+
+    def focus(self) -> None:
+        self._run(f"view {self.spec()} clip false")
 
     def show_alone(self) -> None:
         if len(self.model.id) > 1:

@@ -125,6 +125,7 @@ class ChimeraXViewer:
                 self.session, str(file), auto_style=False, log_info=False
             )
         model.filename = None
+        model.html_title = None  # or ChimeraX logs it, with the name as raw HTML
         return model
 
 

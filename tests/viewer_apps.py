@@ -41,7 +41,7 @@ class App:
 
     def reported(self, label):
         """The number after a label of the latest report."""
-        return float(self.log().rsplit(f" {label} ", 1)[1].split()[0])
+        return float(re.findall(rf" {label} (-?[\d.]+)", self.log())[-1])
 
 
 class ChimeraX(App):
@@ -111,8 +111,12 @@ class ChimeraX(App):
     def pair_count(self, model):
         return self.atoms(model)[0].structure.pbg_map["base pairs"].num_pseudobonds
 
-    def drag(self, model):
-        self.type(f"turn 1,2,3 70 models {model}; move x 40 models {model}")
+    def drag(self, *models):
+        moved = "".join(models)
+        self.type(f"turn 1,2,3 70 models {moved}; move x 40 models {moved}")
+
+    def sphere(self, *numbers):
+        return Spec(",".join(map(str, numbers)))
 
     def close(self, model):
         self.type(f"close {model}")
@@ -207,9 +211,13 @@ class PyMol(App):
         drawn = (entry for entry in entries if entry[0].startswith(f"{model}_pairs_"))
         return sum(entry[5][2][0][0] // 2 for entry in drawn)
 
-    def drag(self, model):
-        self.cmd.rotate([1, 2, 3], 70, object=model, camera=0)
-        self.cmd.translate([40, 0, 0], object=model, camera=0)
+    def drag(self, *models):
+        for model in models:
+            self.cmd.rotate([1, 2, 3], 70, object=model, camera=0, origin=[5, 5, 5])
+            self.cmd.translate([40, 0, 0], object=model, camera=0)
+
+    def sphere(self, *numbers):
+        return Spec(numbers)
 
     def close(self, model):
         self.cmd.delete(model)

@@ -30,6 +30,13 @@ def app(running_app, capsys, monkeypatch, tmp_path):
         running_app.commands.tracker.stop()
 
 
+@pytest.fixture
+def event_loop(app, monkeypatch):
+    """PyMOL then hands results to Qt's event loop, as it does in its window."""
+    if isinstance(app, PyMol):
+        monkeypatch.setattr("pymol.plugins.HAVE_QT", True)
+
+
 @pytest.fixture(scope="package")
 def native_structure():
     """A prediction, turned, shifted, renamed to chain R and numbered from 101."""

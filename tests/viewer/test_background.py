@@ -11,13 +11,7 @@ from viewer_apps import HAIRPIN, rmsd
 
 BACKGROUND = {"wait": False, "minimize": False}
 LONG = {"samples": 100, "wait": False}
-
-
-@pytest.fixture(autouse=True)
-def event_loop(app, monkeypatch):
-    """PyMOL then hands results to Qt's event loop, as it does in its window."""
-    if hasattr(app, "cmd"):
-        monkeypatch.setattr("pymol.plugins.HAVE_QT", True)
+pytestmark = pytest.mark.usefixtures("event_loop")
 
 
 def test_jobs_queue_and_follow_a_native_that_moves(app, native):

@@ -32,7 +32,7 @@ def test_the_model_lies_on_a_moved_and_renumbered_native(app, native):
     assert app.reported("TM-score") > 0.6
     assert app.reported("lDDT") > 0.8
     assert app.numbers(model) == app.numbers(native)
-    assert "over all 26 C3' atoms" in app.log()
+    assert "over all 26 matched C3' atoms" in app.log()
     assert "Model compact" in app.log()
     assert "Ions and ligands are not modelled" in app.log()
     expected = as_rgb(SCHEMES["plddt"].colours(app.b_factors(model)))
@@ -68,20 +68,20 @@ def test_missing_residues_are_folded_too(app, native_structure, tmp_path):
     native = app.open(tmp_path / "gapped.pdb")
     (model,) = app.do("e2efold", native, **QUICK)
     assert app.numbers(model) == list(range(101, 127))
-    assert "23 residues matched" in app.log()
+    assert "all 23 matched" in app.log()
 
 
 def test_two_chains_and_given_pairs(app):
     (model,) = app.do("e2efold", "GGCAGC&GCUGCC", pairs="((((((&))))))", **QUICK)
     assert len(app.trace(app.part(model, "B"))) == 6
-    assert "100% of those given" in app.log()
+    assert "Given pairs 100% formed" in app.log()
 
 
 def test_a_fasta_file_with_its_pairs(app, tmp_path):
     (tmp_path / "my rna.fa").write_text(f">stem\n{HAIRPIN}\n{STEM}\n")
     app.do("e2efold", "my rna.fa", **QUICK)
     assert "E2EFold: stem, 26 nt" in app.log()
-    assert "of those given" in app.log()
+    assert "Given pairs" in app.log()
 
 
 def test_an_open_chain_as_template_is_named(app, native):
@@ -193,18 +193,18 @@ def test_separate_rnas_must_be_chosen_between(app, native_structure, tmp_path):
         app.do("e2efold", native)
     (model,) = app.do("e2efold", far.sequence.letters, **QUICK)
     assert len(app.trace(model)) == 16
-    assert "16 residues matched, 100% identical" in app.log()
+    assert "all 16 matched" in app.log()
 
 
 def test_debfold_judges_and_draws_its_pairs(app, native):
     assert app.do("debfold", native, save="pairs.svg") == []
     assert STEM in app.log()
-    assert app.reported("Precision") > 0.9
+    assert app.reported("precision") > 0.9
     assert app.reported("F1") > 0.9
     assert app.pair_count(native) == 11
 
     app.do("debfold", native, constraints="x" * 5 + "." * 21)
-    assert app.reported("Recall") < 0.65
+    assert app.reported("recall") < 0.65
     assert app.pair_count(native) == 11
 
 
@@ -218,4 +218,4 @@ def test_debfold_saves_but_never_over_its_input(app, tmp_path):
 def test_debfold_goes_on_to_build(app, native):
     (model,) = app.do("debfold", native, build=True)
     assert rmsd(app.trace(model), app.trace(native)) < 2
-    assert "of those given" in app.log()
+    assert "Given pairs" in app.log()

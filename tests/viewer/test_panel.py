@@ -74,7 +74,7 @@ def test_pasted_fasta_keeps_its_name_and_pairs(app, panel):
     click(app, panel.fold_button)
     assert len(app.models()) == 2
     assert f"E2EFold: {name}, 26 nt" in panel.report.toPlainText()
-    assert "of those given" in panel.report.toPlainText()
+    assert "Given pairs" in panel.report.toPlainText()
 
     click(app, panel.pairs_button)
     assert STEM in panel.report.toPlainText()

@@ -9,9 +9,10 @@ from functools import wraps
 from importlib import import_module
 from typing import Any
 
-from pymol import cmd, plugins
+from pymol import CmdException, cmd, plugins
 
 from e2efold.pymol_plugin.loaded_files import remember_loaded_files
+from e2efold.pymol_plugin.window import has_window, in_script
 
 
 def e2efold(source: str, *, _self: Any = cmd, **options: Any) -> list[str] | None:
@@ -148,7 +149,9 @@ def _as_typed(function: Callable) -> Callable:
 
     @wraps(function)
     def command(*arguments: Any, _self: Any = cmd, **options: Any) -> Any:
-        options.setdefault("wait", _self._parser.nest > 0 or not plugins.HAVE_QT)
+        options.setdefault("wait", in_script(_self) or not has_window())
+        if len(arguments) > function.__code__.co_argcount:
+            raise CmdException("Give the options by name, as in name=pred.")
         return function(*arguments, _self=_self, **options)
 
     return command

@@ -26,6 +26,8 @@ OPTIONS = {
     "shell": "",
 }
 SELECTION_WORDS = {"all", "chain", "enabled", "polymer", "resi", "segi", "visible"}
+OBJECT_NAME = re.compile(r"(?=\w{1,40}$)\w*[\d_]\w*")
+"""No sequence looks like this."""
 TRUTH = dict.fromkeys(("1", "on", "true", "yes"), True) | dict.fromkeys(
     ("0", "off", "false", "no"), False
 )
@@ -124,6 +126,8 @@ class Grammar:
             words & (names | SELECTION_WORDS) and not is_file(text)
         ):
             return self._chains(text)
+        if OBJECT_NAME.fullmatch(text) and not is_file(text):
+            raise InputError(f"{text} is not an object, a sequence or a file.")
         return text
 
     def _chains(self, selection: str) -> Chains:

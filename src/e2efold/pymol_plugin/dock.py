@@ -2,17 +2,19 @@
 
 from typing import Any
 
-from pymol.gui import get_qtwindow
 from pymol.Qt import QtCore, QtWidgets
 
+from e2efold.pymol_plugin.window import main_window
 from e2efold.viewer.commands import Commands
 from e2efold.viewer.panel import Panel
 
 
 def make_dock(commands: Commands) -> Any:
-    """A dock at the left, opposite PyMOL's own list of objects."""
-    window = get_qtwindow()
+    """A full-height dock at the left, opposite PyMOL's own list of objects."""
+    window = main_window()
     dock = QtWidgets.QDockWidget("E2EFold", window)
     dock.setWidget(Panel(commands))
-    window.addDockWidget(QtCore.Qt.DockWidgetArea.LeftDockWidgetArea, dock)
+    left = QtCore.Qt.DockWidgetArea.LeftDockWidgetArea
+    window.setCorner(QtCore.Qt.Corner.TopLeftCorner, left)
+    window.addDockWidget(left, dock)
     return dock

@@ -11,7 +11,7 @@ import numpy as np
 
 from e2efold.molecule.structure import ResidueId
 from e2efold.pymol_plugin.loaded_files import file_of
-from e2efold.viewer.colours import NO_VALUE, PAIR_COLOURS, SCHEMES, Scheme
+from e2efold.viewer.colours import NO_VALUE, PAIR_COLOURS, Scheme
 from e2efold.viewer.host import Atom, Rung, Spec, rigid_motion
 
 if TYPE_CHECKING:
@@ -99,11 +99,8 @@ class PymolStructure:
 
         self.cmd.alter(self.tag, "color = f(chain, resv, resi)", space={"f": index})
         self.cmd.recolor(self.tag)
-        for other in SCHEMES.values():
-            self.cmd.delete(f"{other.attribute}_key")
-        levels, ramp = zip(*scheme.stops, strict=True)
-        rgb = [[byte / 255 for byte in bytes.fromhex(colour[1:])] for colour in ramp]
-        self.cmd.ramp_new(f"{scheme.attribute}_key", "none", list(levels), rgb)
+        if self.name in self.cmd.get_names("objects", enabled_only=1):
+            print(f" Coloured by {scheme.legend}.")
 
     def draw_pairs(self, rungs: Sequence[Rung]) -> None:
         group = f"{self.name}_pairs"
@@ -130,6 +127,9 @@ class PymolStructure:
         self.cmd.transform_object(
             self.name, own.ravel().tolist(), state=0, homogenous=1
         )
+
+    def focus(self) -> None:
+        self.cmd.orient(self.tag)
 
     def show_alone(self) -> None:
         for group in self.cmd.get_names_of_type("object:group"):

@@ -3,17 +3,20 @@
 import re
 import sys
 import threading
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pymol import colorprinting, plugins
+from pymol import colorprinting
 
 from e2efold.pymol_plugin.objects import PymolMap, PymolStructure
+from e2efold.pymol_plugin.window import has_window
 from e2efold.viewer.host import Command, Spec
 from e2efold.viewer.report import Link, Report
 
+STATUS_SECONDS = 2.0
 PLAIN_TEXT = re.compile(r"[\w.&/:~+-]+( [\w./-]+)*")
 
 
@@ -24,10 +27,11 @@ class PymolViewer:
 
     def __init__(self, cmd: Any, open_panel: Callable[[], None]) -> None:
         self.cmd, self._open_panel = cmd, open_panel
+        self._quiet_until = 0.0
 
     @property
     def has_window(self) -> bool:
-        return bool(plugins.HAVE_QT)
+        return has_window()
 
     def structures(self) -> list[PymolStructure]:
         names = self.cmd.get_object_list("polymer.nucleic") or ()
@@ -40,10 +44,10 @@ class PymolViewer:
         self, name: str, texts: Sequence[str], motion: np.ndarray
     ) -> list[PymolStructure]:
         cmd, models = self.cmd, []
-        group, first = self._unused(name), not cmd.get_names("public_objects")
+        group = self._unused(name)
         for rank, text in enumerate(texts, start=1):
             own = self._unused(f"{group}_{rank}") if texts[1:] else group
-            cmd.load_raw(text, "cif", own, zoom=int(first), multiplex=0)
+            cmd.load_raw(text, "cif", own, zoom=0, multiplex=0)
             cmd.show_as("cartoon", f"model {own}")
             cmd.set("cartoon_ring_mode", 3, own)
             models.append(PymolStructure.named(cmd, own))
@@ -71,7 +75,9 @@ class PymolViewer:
             threading.Thread(target=function, daemon=True).start()
 
     def show_status(self, text: str) -> None:
-        if text and self.has_window:
+        """The console is the only place for it, so quick stages are left out."""
+        if text and self.has_window and time.monotonic() > self._quiet_until:
+            self._quiet_until = time.monotonic() + STATUS_SECONDS
             print(f" E2EFold, {text}")
 
     def show_message(self, text: str) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 RAMP = ("#ff0000", "#ffa500", "#ffff00", "#6495ed", "#0000ff")
 """From bad to good: ChimeraX's `alphafold` palette."""
+RAMP_NAMES = ("red", "orange", "yellow", "light blue", "blue")
 NO_VALUE = "#bebebe"
 PAIR_COLOURS = {
     "formed": "#8c3fc0",
@@ -29,6 +30,14 @@ class Scheme(NamedTuple):
     def stops(self) -> list[tuple[float, str]]:
         """Levels and their colours, the lowest level first."""
         return sorted(zip(self.levels, RAMP, strict=True))
+
+    @property
+    def legend(self) -> str:
+        """The key, in words."""
+        keys = zip(RAMP_NAMES, self.levels, strict=True)
+        return f"{self.label}: " + ", ".join(
+            f"{name} {level:g}" for name, level in keys
+        )
 
     def colours(self, values: Iterable[float]) -> list[str]:
         """A `#rrggbb` for each value, interpolated."""

@@ -54,6 +54,8 @@ class Display:
             )
         texts = [card.result.files[".cif"] for card in cards if card.result]
         models = self.viewer.open_models(name, texts, motion)
+        if frame is None:
+            models[0].focus()
         rows = [("Saved", str(saved))] if saved else []
         cards = [replace(c, report=c.report.extended(rows, notes)) for c in cards]
         for card, model in zip(cards, models, strict=True):
@@ -184,11 +186,10 @@ class Display:
         }
         chains.structure.draw_pairs(_rungs(card, kinds))
         scores = pair_scores(BasePairs.from_pairs(actual.length, predicted), actual)
+        shares = f"precision {scores.precision:.2f}, recall {scores.recall:.2f}"
         rows = [
-            ("Native", f"{chains.label}: {len(actual.pairs)} base pairs"),
-            ("Precision", f"{scores.precision:.2f}"),
-            ("Recall", f"{scores.recall:.2f}"),
-            ("F1", f"{scores.f1:.2f}"),
+            ("Native", f"{chains.label}, {len(actual.pairs)} base pairs"),
+            ("Scores", f"{shares}, F1 {scores.f1:.2f}"),
         ]
         notes = [PAIR_LEGEND]
         if unseen := len(card.pairs.pairs) - len(predicted):

@@ -92,6 +92,9 @@ class OpenStructure(Protocol):
     def move(self, motion: np.ndarray) -> None:
         """Apply a rigid motion (4, 4) of the scene."""
 
+    def focus(self) -> None:
+        """Bring it into view."""
+
     def show_alone(self) -> None:
         """Show this sample, and hide the others of its group."""
 

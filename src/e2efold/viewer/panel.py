@@ -10,6 +10,7 @@ import numpy as np
 from e2efold.errors import E2EFoldError
 from e2efold.formats.diagram import base_positions
 from e2efold.viewer.card import Card
+from e2efold.viewer.colours import SCHEMES
 from e2efold.viewer.commands import Commands
 from e2efold.viewer.form import Form
 from e2efold.viewer.host import Command, OpenStructure
@@ -67,9 +68,9 @@ class Panel(QtWidgets.QWidget):
     ) -> None:
         self._shown = card, structure
         self.report.setHtml(card.report.html(links, self._viewer.spell))
-        self.diagram.show_diagram(
-            card.diagram(), base_positions(card.sequence, card.pairs)
-        )
+        bases = base_positions(card.sequence, card.pairs)
+        key = SCHEMES["plddt"] if "plddt" in card.values else None
+        self.diagram.show_diagram(card.diagram(), bases, key)
         text = card.aligned_error_text
         self.pictures.setTabEnabled(1, text is not None)
         if text is not None:
@@ -90,7 +91,7 @@ class Panel(QtWidgets.QWidget):
         results = QtWidgets.QSplitter(Qt.Orientation.Vertical)
         results.addWidget(self.report)
         results.addWidget(self.pictures)
-        results.setSizes([450, 550])
+        results.setSizes([380, 620])
         layout = QtWidgets.QVBoxLayout(self)
         layout.setContentsMargins(6, 6, 6, 6)
         layout.addWidget(self.form)

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from e2efold.formats.diagram_layout import STEP
+from e2efold.viewer.colours import Scheme
 from e2efold.viewer.qt import Qt, QtCore, QtGui, QtSvg, QtWidgets
+from e2efold.viewer.report import GREY
 
 PICK_RADIUS = 0.6
 """In steps of the backbone."""
@@ -25,14 +27,16 @@ class DiagramView(QtWidgets.QWidget):
         self._on_pick = on_pick
         self._renderer = QtSvg.QSvgRenderer()
         self._bases = np.zeros((0, 2))
+        self._key: Scheme | None = None
         self._picked: int | None = None
         self._zoom, self._pan = 1.0, np.zeros(2)
         self._pressed = self._dragged = np.zeros(2)
         self.setMinimumHeight(160)
         self.setToolTip("Click a base to select it in 3D. Scroll to zoom.")
 
-    def show_diagram(self, svg: str, bases: np.ndarray) -> None:
+    def show_diagram(self, svg: str, bases: np.ndarray, key: Scheme | None) -> None:
         """`bases` (L, 2) are in the units of the SVG."""
+        self._key = key
         self._renderer.load(QtCore.QByteArray(svg.encode()))
         self._bases, self._picked = bases, None
         self._zoom, self._pan = 1.0, np.zeros(2)
@@ -56,6 +60,9 @@ class DiagramView(QtWidgets.QWidget):
                 painter.setPen(QtGui.QPen(QtGui.QColor("#00c000"), 4))
                 centre, radius = self._bases[self._picked], PICK_RADIUS * STEP
                 painter.drawEllipse(QtCore.QPointF(*centre), radius, radius)
+        if self._key:
+            painter.resetTransform()
+            self._draw_key(painter, self._key)
         painter.end()
 
     def wheelEvent(self, event: Any) -> None:
@@ -85,9 +92,26 @@ class DiagramView(QtWidgets.QWidget):
             self.update()
             self._on_pick(self._picked)
 
+    def _draw_key(self, painter: Any, key: Scheme) -> None:
+        """One row along the bottom."""
+        line, width = self.fontMetrics().height(), self.fontMetrics().horizontalAdvance
+        top, x = self.height() - line - 2, width(key.label) + line
+        painter.fillRect(0, top, self.width(), line + 2, Qt.GlobalColor.white)
+        painter.setPen(QtGui.QColor(GREY))
+        baseline = top + self.fontMetrics().ascent()
+        painter.drawText(6, baseline, key.label)
+        for level, colour in key.stops:
+            painter.fillRect(x, top + 3, line - 6, line - 6, QtGui.QColor(colour))
+            painter.drawText(x + line - 3, baseline, f"{level:g}")
+            x += width(f"{level:g}") + 3 * line // 2
+
     def _placement(self) -> tuple[float, np.ndarray]:
         """The scale and shift from the SVG to the widget."""
-        box, size = self._renderer.viewBoxF(), np.array([self.width(), self.height()])
+        box, key = (
+            self._renderer.viewBoxF(),
+            self.fontMetrics().height() * bool(self._key),
+        )
+        size = np.array([self.width(), self.height() - key])
         scale = self._zoom * float(min(*size / (box.width(), box.height()), 1.5))
         centre = np.array([box.center().x(), box.center().y()])
         return scale, size / 2 + self._pan - scale * centre

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple, Self
 from urllib.parse import quote
 
+from e2efold.molecule.pairs import BasePairs
 from e2efold.viewer.host import Command
 
 if TYPE_CHECKING:
@@ -78,14 +79,12 @@ def prediction_rows(
     """The model in use and its confidence. `template` labels an open chain."""
     made, plddt = prediction.provenance, sample.mean_plddt
     word = next(word for least, word in CONFIDENCE_WORDS if round(plddt) >= least)
-    pairs = f"{len(sample.pairs.pairs)}"
-    if sample.pair_agreement is not None:
-        pairs += f", with {sample.pair_agreement:.0%} of those given"
     rows = [
         ("Model", f"{made.model}, on {made.device}, seed {made.seed}"),
         ("pLDDT", f"{plddt:.0f} on average ({word})"),
-        ("Base pairs", pairs),
     ]
+    if sample.pair_agreement is not None:
+        rows.append(("Given pairs", f"{sample.pair_agreement:.0%} formed"))
     for use in sample.templates:
         match = f"{use.identity:.0%} identical, covers {use.coverage:.0%}"
         rows.append(("Template", f"{template or use.name}: {match}"))
@@ -94,17 +93,22 @@ def prediction_rows(
 
 def comparison_rows(scores: "Comparison", native: str, in_place: bool) -> list[Row]:
     """How close a model is to a native."""
-    matched = f"{scores.n_residues} residues matched, {scores.identity:.0%} identical"
-    rmsd = f"{scores.rmsd:.2f} Å over all {scores.n_residues} C3' atoms, none pruned"
+    if scores.identity < 1:
+        native += f", {scores.identity:.0%} identical"
+    rmsd = f"{scores.rmsd:.2f} Å over all {scores.n_residues} matched C3' atoms"
     if in_place:
         rmsd += f"; {scores.rmsd_in_place:.2f} Å where it lies"
+    others = f"TM-score {scores.tm_score:.3f}, lDDT {scores.lddt:.3f}"
     return [
-        ("Native", f"{native}: {matched}"),
+        ("Native", native),
         ("RMSD", rmsd),
-        ("TM-score", f"{scores.tm_score:.3f}"),
-        ("lDDT", f"{scores.lddt:.3f}"),
-        ("Pair INF", f"{scores.inf:.3f}"),
+        ("Scores", f"{others}, INF {scores.inf:.2f}"),
     ]
+
+
+def title(program: str, name: str, pairs: BasePairs) -> str:
+    """The first line of a report."""
+    return f"{program}: {name}, {pairs.length} nt, {len(pairs.pairs)} base pairs"
 
 
 def sample_summary(sample: "Sample") -> str:

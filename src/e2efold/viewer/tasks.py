@@ -25,7 +25,7 @@ from e2efold.refine.map_fit import MapFit
 from e2efold.scoring.base_pairs import find_base_pairs
 from e2efold.viewer import report
 from e2efold.viewer.card import Card, comparison_values
-from e2efold.viewer.report import Report
+from e2efold.viewer.report import Report, title
 
 Progress = Callable[[str], None]
 
@@ -53,16 +53,17 @@ def fit(
         [model], volume, seed=options.seed, minimize=options.minimize, progress=progress
     )
     structure = fitted.trimmed() if options.trim else fitted.structure
+    pairs = find_base_pairs(structure)
     result = fit_result(fitted, ".cif", trim=options.trim)
     notes = (
         *fitted.notes,
         "Only RNA is kept, with modified residues as their parents.",
     )
     card = Card(
-        Report(_title(name, structure), fitted.fields(), notes=notes),
+        Report(title("E2EFold", name, pairs), fitted.fields(), notes=notes),
         structure.sequence,
         structure.residue_ids,
-        find_base_pairs(structure),
+        pairs,
         {"correlation": _correlations(fitted, structure)},
         result,
     )
@@ -76,7 +77,6 @@ def debfold(
     progress("Predicting base pairs")
     folded = e2efold.debfold(record, **evidence)
     rows = [
-        ("Base pairs", f"{len(folded.pairs.pairs)}"),
         ("Confidence", f"{folded.confidence:.2f} (the F1 score to expect)"),
     ]
     if folded.family:
@@ -84,9 +84,9 @@ def debfold(
     if save:
         folded.save(save)
         rows.append(("Saved", str(save)))
-    title = f"DEBFold: {record.name}, {len(record.sequence)} nt"
+    heading = title("DEBFold", record.name, folded.pairs)
     return Card(
-        Report(title, rows, (str(record.sequence), folded.dot_bracket), folded.notes),
+        Report(heading, rows, (str(record.sequence), folded.dot_bracket), folded.notes),
         record.sequence,
         record.residue_ids or default_residue_ids(record.sequence),
         folded.pairs,
@@ -124,17 +124,17 @@ def _sample_card(
         for rank, other in enumerate(prediction.samples[1:], start=2):
             rows.append((f"Sample {rank}", report.sample_summary(other)))
     return Card(
-        Report(_title(prediction.name, structure), rows, notes=prediction.notes),
+        Report(
+            title("E2EFold", prediction.name, sample.pairs),
+            rows,
+            notes=prediction.notes,
+        ),
         structure.sequence,
         structure.residue_ids,
         sample.pairs,
         values,
         replace(prediction, samples=(sample,)).result(),
     )
-
-
-def _title(name: str, structure: Structure) -> str:
-    return f"E2EFold: {name}, {len(structure)} nt"
 
 
 def _correlations(fitted: MapFit, structure: Structure) -> np.ndarray:
