@@ -56,7 +56,7 @@ def folded(letters, brackets):
     )
     like = Structure.from_coordinates(sequence, atoms)
     start = posed(goal, torsions, atoms)
-    return settle(like, goal, start, stages, np.random.default_rng(0), minimize=False)
+    return settle(like, goal, [start], stages, np.random.default_rng(0), minimize=False)
 
 
 def shaken(structure, deviation, seed=0):

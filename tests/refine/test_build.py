@@ -84,7 +84,7 @@ def test_a_prediction_is_one_chain_whatever_its_numbers(tethered):
 
 
 def test_an_invalid_model_is_never_returned(monkeypatch):
-    monkeypatch.setattr(building, "fold", lambda goal, sites, stages, trust: sites)
+    monkeypatch.setattr(building, "fold", lambda goal, starts, *_: starts[0])
     with pytest.raises(ChemistryError, match=r"still not valid: .*bad bond length"):
         build(estimate_of(folded(*HAIRPIN)))
 

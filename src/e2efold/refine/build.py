@@ -11,7 +11,12 @@ from e2efold.molecule.nucleotides import C5, GLYCOSIDIC_N, SLOTS
 from e2efold.molecule.pairs import CAN_PAIR, BasePairs
 from e2efold.molecule.sequence import UNKNOWN
 from e2efold.molecule.structure import Structure, default_residue_ids
-from e2efold.refine.distograms import DistanceSample, likely_puckers, likely_torsions
+from e2efold.refine.distograms import (
+    DistanceSample,
+    embedding,
+    likely_puckers,
+    likely_torsions,
+)
 from e2efold.refine.folding import Goal, Stage, fold
 from e2efold.refine.kinematics import IdealChain, lay_on, residue_shapes
 from e2efold.scoring.base_pairs import find_base_pairs
@@ -33,6 +38,7 @@ REPAIRING = (
     Stage(40, closure=20, atoms=10),
     Stage(60, closure=300, atoms=50),
 )
+STARTS = slice(0, 3)
 ATTEMPTS = 12
 AMBER_SPRINGS = (3.0, 300.0)
 """In kcal/mol/Å²."""
@@ -47,8 +53,12 @@ def build(estimate: Estimate, *, seed: int = 0, minimize: bool = True) -> Struct
         built = repair(numbered, seed=seed, minimize=minimize)
     else:
         goal = goal_of(estimate, random)
-        start = posed(goal, goal.torsions, rough.coordinates)
-        built = settle(numbered, goal, start, FOLDING, random, minimize)
+        traces = [rough.coordinates]
+        if len(rough) > 3:
+            scaled = embedding(estimate.restraints)
+            traces += [scaled, -scaled]
+        starts = [posed(goal, goal.torsions, trace) for trace in traces[STARTS]]
+        built = settle(numbered, goal, starts, FOLDING, random, minimize)
     return replace(rough, coordinates=built.coordinates)
 
 
@@ -64,7 +74,7 @@ def repair(structure: Structure, *, seed: int = 0, minimize: bool = True) -> Str
     goal = goal_near(structure)
     start = posed(goal, structure.torsions(), structure.coordinates)
     return settle(
-        structure, goal, start, REPAIRING, np.random.default_rng(seed), minimize
+        structure, goal, [start], REPAIRING, np.random.default_rng(seed), minimize
     )
 
 
@@ -102,7 +112,7 @@ def goal_of(estimate: Estimate, random: np.random.Generator) -> Goal:
 def settle(
     like: Structure,
     goal: Goal,
-    sites: np.ndarray,
+    starts: list[np.ndarray],
     stages: tuple[Stage, ...],
     random: np.random.Generator,
     minimize: bool,
@@ -114,7 +124,7 @@ def settle(
     """
     trust, left = np.ones(len(like)), stages
     for attempt in range(ATTEMPTS):
-        sites = fold(goal, sites, left, trust)
+        sites = fold(goal, starts, left, trust)
         structure = replace(like, coordinates=sites[:, :SLOTS])
         faults = chemistry_faults(structure)
         if minimize and not faults:
@@ -127,7 +137,7 @@ def settle(
         trust[np.convolve(troubled, np.ones(3))[1:-1] > 0] *= 0.3
         sites[troubled] += random.normal(0, attempt, (troubled.sum(), 1, 3))
         snagged = attempt > 1 or any("ring" in fault.kind for fault in faults)
-        left = stages[-3:] if snagged else stages[-2:]
+        starts, left = [sites], stages[-3:] if snagged else stages[-2:]
     raise ChemistryError(
         f"After {ATTEMPTS} attempts the chemistry is still not valid: "
         f"{summarize_faults(faults)}. Another --seed may succeed."

@@ -12,6 +12,7 @@ from e2efold.molecule.estimate import (
     TORSION_CENTRES,
     Restraints,
 )
+from e2efold.molecule.nucleotides import SLOTS
 from e2efold.refine.terms import TABLE_DISTANCES
 
 T = dict(
@@ -80,6 +81,25 @@ class DistanceSample:
         return (
             -np.log(smooth) if not T["alpha"] else -(smooth ** T["alpha"]) / T["alpha"]
         )
+
+
+def embedding(restraints: Restraints) -> np.ndarray:
+    """Atoms (L, SLOTS, 3) at about their expected distances, of either hand.
+
+    Classical scaling places each kind of atom; the clouds are then laid on the first.
+    """
+    length = restraints.distances.shape[1]
+    atoms = np.full((length, SLOTS, 3), np.nan)
+    for slot, distogram in zip(DISTOGRAM_ATOMS, restraints.distances, strict=True):
+        squares = np.square(np.exp(distogram) @ DISTANCE_CENTRES.astype(np.float32))
+        np.fill_diagonal(squares, 0)
+        squares -= squares.mean(0)
+        squares -= squares.mean(1, keepdims=True)
+        sizes, axes = np.linalg.eigh(-0.5 * squares)
+        atoms[:, slot] = axes[:, -3:] * np.sqrt(sizes[-3:].clip(0))
+        left, _, right = np.linalg.svd(atoms[:, slot].T @ atoms[:, DISTOGRAM_ATOMS[0]])
+        atoms[:, slot] = atoms[:, slot] @ left @ right
+    return atoms
 
 
 def likely_torsions(restraints: Restraints) -> tuple[np.ndarray, np.ndarray]:

@@ -135,7 +135,7 @@ def _with_atoms(
     anchors = lay_on(fold.coordinates, pose.beads, handles=network.rest)
     goal = replace(goal, anchors=anchors, density=_atomic_misfit(volume, goal.codes))
     start = posed(goal, fold.torsions(), anchors)
-    built = settle(fold, goal, start, FITTING, random, minimize)
+    built = settle(fold, goal, [start], FITTING, random, minimize)
     built = built.moved(np.eye(3), volume.centre)
     return MapFit(built, pose.network, *agreement(built, volume))
 

@@ -28,6 +28,8 @@ class Stage(NamedTuple):
     spheres: float = 0
     atoms: float = 0
     density: float = 0
+    survivors: int = 1
+    """How many starts go on to the next stage."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,24 +51,22 @@ class Goal:
 
 
 def fold(
-    goal: Goal, sites: np.ndarray, stages: tuple[Stage, ...], trust: np.ndarray
+    goal: Goal, starts: list[np.ndarray], stages: tuple[Stage, ...], trust: np.ndarray
 ) -> np.ndarray:
-    """Take ideal residues (L, SITES, 3) through the stages.
+    """Take starts of ideal residues (L, SITES, 3) through the stages. One survives.
 
     `trust` (L,) scales the restraints on each residue, but not its chemistry.
     """
-    terms = energy_terms(goal, sites, trust)
+    terms = energy_terms(goal, starts[0], trust)
     for stage in stages:
-        weights = stage._replace(
-            density=stage.density * len(trust) * trust.min() ** 0.5
-        )._asdict()
-        active = [
-            (weights[name], term) for name, term in terms.items() if weights[name]
-        ]
-        sites = _relax(
-            IdealChain(sites), active, stage.steps, _smoother(goal, stage, trust)
-        )
-    return sites
+        density = stage.density * len(trust) * trust.min() ** 0.5
+        weights = stage._replace(density=density)._asdict()
+        active = [(weights[key], term) for key, term in terms.items() if weights[key]]
+        smoother = _smoother(goal, stage, trust)
+        ends = [_relax(IdealChain(s), active, stage.steps, smoother) for s in starts]
+        best = np.argsort([energy for _, energy in ends], kind="stable")
+        starts = [ends[k][0] for k in best[: stage.survivors]]
+    return starts[0]
 
 
 def energy_terms(goal: Goal, sites: np.ndarray, trust: np.ndarray) -> dict[str, Term]:
@@ -132,11 +132,13 @@ def _relax(
     terms: list[tuple[float, Term]],
     steps: int,
     smoother: Callable[[np.ndarray], np.ndarray],
-) -> np.ndarray:
+) -> tuple[np.ndarray, float]:
     def objective(variables: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         points, axes = chain.place(variables)
         energy, gradient = total(terms, points)
         return energy, chain.pull_back(points, axes, gradient)
 
-    variables, _ = descend(objective, chain.rest(), steps, smoother, longest_step=2.0)
-    return chain.sites(variables)
+    variables, energy = descend(
+        objective, chain.rest(), steps, smoother, longest_step=2.0
+    )
+    return chain.sites(variables), energy.item()
