@@ -139,8 +139,7 @@ class Query:
         hit = matched[matched != GAP]
         start = max(hit[0] - MARGIN, 0)
         window = slice(start, hit[-1] + 1 + MARGIN)
-        across = _inverse(_extended(matched, len(classes)), len(classes))
-        across = across[partners[window]]
+        across = _inverse(matched, len(classes))[partners[window]]
         scores = self._profile[:, classes[window]]
         scores += np.where(across != GAP, 2 * self._pair_scores[:, across], 0)
         columns = np.arange(scores.shape[1])
@@ -158,15 +157,6 @@ class Query:
             + self._pair_scores[own, across][across != GAP].sum()
             + (GAP_OPENING + GAP_EXTENSION * (gaps[gaps > 0] - 1)).sum()
         )
-
-
-def _extended(matched: np.ndarray, length: int) -> np.ndarray:
-    """Continue both ends without gaps: neither strand of a helix would go first."""
-    first, last = np.flatnonzero(matched != GAP)[[0, -1]]
-    residues = np.arange(len(matched))
-    nearest = residues.clip(first, last)
-    extended = matched[nearest] + residues - nearest
-    return np.where((extended >= 0) & (extended < length), extended, GAP)
 
 
 def _inverse(matched: np.ndarray, length: int) -> np.ndarray:

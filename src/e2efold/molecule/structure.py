@@ -74,11 +74,11 @@ class Structure:
             0: self.coordinates,
             1: np.concatenate([self.coordinates[1:] * links, nothing]),
         }
-        angles = [
-            dihedral(*(by_offset[offset][:, slot] for offset, slot in atoms))
+        points = [
+            [by_offset[offset][:, slot] for offset, slot in atoms]
             for atoms in TORSIONS.values()
         ]
-        return np.stack(angles, axis=-1)
+        return dihedral(*np.transpose(points, (1, 2, 0, 3)))
 
     def select(self, residues: np.ndarray) -> Self:
         """Keep the residues that a mask or an ascending index array picks."""

@@ -141,7 +141,7 @@ def grafted(
 
 
 def random_graft(
-    stock: Example, donor: Example, longest: int, rng: np.random.Generator
+    stock: Example, donor: Example, longest: float, rng: np.random.Generator
 ) -> Example | None:
     """Exchange branches that take no part in tertiary contacts."""
     if not (len(stock.free_cuts) and len(donor.free_cuts)):

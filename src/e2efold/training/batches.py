@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from math import inf
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +33,7 @@ class Batches(IterableDataset[Batch]):
     examples: Sequence[Example]
     settings: Sampling
     seed: tuple[int, ...] = ()
+    first_step: int = 0
 
     def sampler(self) -> Sampler:
         worker = get_worker_info()
@@ -52,7 +54,12 @@ class PairBatches(Batches):
     def __iter__(self) -> Iterator[Batch]:
         settings, sampler = self.settings, self.sampler()
         waiting: dict[int, list[Arrays]] = {length: [] for length in settings.lengths}
+        worker, step = get_worker_info(), self.first_step
         while True:
+            grown = step / max(settings.growth_steps, 1)
+            sampler.longest = (
+                32 + 128 * grown**2 if step < settings.growth_steps else inf
+            )
             sample = sampler.sample()
             length = min(n for n in waiting if n >= len(sample["mask"]))
             waiting[length].append(sample)
@@ -60,6 +67,7 @@ class PairBatches(Batches):
             if len(waiting[length]) >= size:
                 yield stack(waiting[length], length)
                 waiting[length] = []
+                step += worker.num_workers if worker else 1
 
     def validation(self, examples: Sequence[Example]) -> Validation:
         """From sequence alone, with templates, and with the true pairs."""

@@ -79,7 +79,8 @@ class Trainer:
             else Gradients
         )
         gradients = kind(self.network, self.optimizer.parameters, recipe.losses)
-        seeded = replace(batches, seed=(recipe.seed, self.rank, progress.step))
+        seed = (recipe.seed, self.rank, progress.step)
+        seeded = replace(batches, seed=seed, first_step=progress.step)
         ahead = 8 if workers else None
         stream = iter(
             DataLoader(

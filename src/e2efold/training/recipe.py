@@ -44,6 +44,9 @@ class Sampling:
     """Of those with templates. It shows the network what a near copy is worth."""
     lengths: tuple[int, ...] = (32, 48, 64, 80, 96, 128, 192, 256)
     """A batch is padded to one of these, and a longer RNA is cropped to the last."""
+    growth_steps: int = 2000
+    """Over these first steps, ever longer RNAs are let in. The structure module
+    learns far sooner from short ones."""
     batch_area: int = 40_000
     """Residue pairs in a batch."""
     largest_batch: int = 64

@@ -84,7 +84,7 @@ class Run:
                 PairBatches(learned, self.recipe.sampling)
                 if isinstance(network, CompactNetwork)
                 else AlignmentBatches(
-                    learned, self.recipe.sampling, (), self.data.alignments
+                    learned, self.recipe.sampling, folder=self.data.alignments
                 )
             )
             trainer = Trainer(

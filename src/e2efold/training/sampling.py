@@ -1,5 +1,6 @@
 """Drawing examples, and varying them and the evidence that comes with them."""
 
+from bisect import bisect
 from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import replace
@@ -45,8 +46,11 @@ class Sampler:
     def __init__(
         self, examples: Sequence[Example], settings: Sampling, rng: np.random.Generator
     ) -> None:
-        self.examples, self.settings, self.rng = examples, settings, rng
-        self.cumulative = sampling_weights(examples, settings.sources).cumsum()
+        self.settings, self.rng = settings, rng
+        self.examples = sorted(examples, key=len)
+        self.lengths = [len(example) for example in self.examples]
+        self.cumulative = sampling_weights(self.examples, settings.sources).cumsum()
+        self.longest = float("inf")
         self.predicted: deque[tuple[Example, np.ndarray]] = deque(
             maxlen=REMEMBERED_PREDICTIONS
         )
@@ -55,8 +59,9 @@ class Sampler:
         return self.rng.random() < share
 
     def choose(self) -> Example:
-        """An example as it is."""
-        point = self.rng.random() * self.cumulative[-1]
+        """An example as it is, of up to `longest` residues if there is one."""
+        allowed = max(bisect(self.lengths, self.longest), 1)
+        point = self.rng.random() * self.cumulative[allowed - 1]
         return self.examples[self.cumulative.searchsorted(point)]
 
     def draw(self) -> Example:
@@ -94,7 +99,9 @@ class Sampler:
 
     def _grafted(self, example: Example) -> Example:
         wanted = self.rng.integers(1, 3)
-        longest = min(max(len(example) + 30, 96), self.settings.lengths[-1])
+        longest = min(
+            max(len(example) + 30, 96), self.settings.lengths[-1], self.longest
+        )
         for _ in range(8):
             donor = self.draw()
             if donor.source == Source.DISTILLED:
