@@ -1,7 +1,7 @@
 """ChimeraX's structures and maps, as `e2efold.viewer.host` describes them."""
 
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -51,17 +51,17 @@ class ChimeraXStructure:
         return Path(name) if name else None
 
     def spec(self, chains: Sequence[str] = ()) -> Spec:
-        named = all(self._chain(name).chain_id.strip() for name in chains)
+        named = set(chains) <= set(self.model.chains.chain_ids)
         part = "/" + ",".join(chains) if chains and named else ""
         return Spec(f"#{self.model.id_string}{part}")
 
     def nucleic_chains(self) -> list[str]:
         return list(self._chains())
 
-    def atoms(self, chains: Collection[str]) -> list[Atom]:
-        found = []
-        for name in chains:
-            atoms = self._chain(name).existing_residues.atoms
+    def atoms(self, chain: str) -> list[Atom]:
+        found: list[Atom] = []
+        for piece in self._chains()[chain]:
+            atoms = piece.existing_residues.atoms
             atoms = atoms.filter(atoms.element_numbers > 1)
             residues = atoms.residues
             columns = (residues.names, atoms.names, atoms.element_names)
@@ -70,8 +70,8 @@ class ChimeraXStructure:
         return found
 
     def full_sequence(self, chain: str) -> list[ResidueId | str] | None:
-        whole = self._chain(chain)
-        if not whole.from_seqres:
+        whole, *more = self._chains()[chain]
+        if more or not whole.from_seqres:
             return None
         ids = iter(residue_ids(whole.existing_residues))
         pairs = zip(whole.residues, whole.characters, strict=True)
@@ -147,15 +147,13 @@ class ChimeraXStructure:
         spec = self.spec()
         self._run(f"style {spec} stick; cartoon {spec}; nucleotides {spec} {style}")
 
-    def _chains(self) -> dict[str, Chain]:
-        return {
-            chain.chain_id.strip() or "A": chain
-            for chain in self.model.chains
-            if chain.polymer_type == Residue.PT_NUCLEIC
-        }
-
-    def _chain(self, name: str) -> Chain:
-        return self._chains()[name]
+    def _chains(self) -> dict[str, list[Chain]]:
+        """A TER record splits a chain into pieces of one name."""
+        chains: dict[str, list[Chain]] = {}
+        for piece in self.model.chains:
+            if piece.polymer_type == Residue.PT_NUCLEIC:
+                chains.setdefault(piece.chain_id.strip() or "A", []).append(piece)
+        return chains
 
     def _residues(self) -> dict[ResidueId, Residue]:
         residues = self.model.chains.existing_residues

@@ -71,6 +71,17 @@ def test_missing_residues_are_folded_too(app, native_structure, tmp_path):
     assert "all 23 matched" in app.log()
 
 
+def test_a_chain_with_no_name_and_a_stray_ter(app, native_structure, tmp_path):
+    atoms = [x for x in pdb_text(native_structure).splitlines() if x.startswith("ATOM")]
+    lines = [f"{line[:21]} {line[22:]}" for line in atoms]
+    lines.insert(next(k for k, x in enumerate(lines) if x[23:26] == "114"), "TER")
+    (tmp_path / "bare.pdb").write_text("\n".join(lines))
+    native = app.open(tmp_path / "bare.pdb")
+    app.do("debfold", native)
+    assert STEM in app.log()
+    assert app.pair_count(native) == 11
+
+
 def test_two_chains_and_given_pairs(app):
     (model,) = app.do("e2efold", "GGCAGC&GCUGCC", pairs="((((((&))))))", **QUICK)
     assert len(app.trace(app.part(model, "B"))) == 6
@@ -166,7 +177,7 @@ def test_a_name_in_use_makes_a_new_model(app):
         (SHORT, {"samples": 0}, "must be from 1"),
         (SHORT, {"resolution": 4}, "need a map"),
         (SHORT, {"align_to": "ACGU"}, "neither open chains nor"),
-        (SHORT, {"results_directory": "/dev/null/x"}, "Cannot write in"),
+        (SHORT, {"results_directory": "/dev/null/x"}, "not a writable folder"),
     ],
 )
 def test_a_mistake_gets_one_sentence_and_opens_nothing(app, source, options, message):

@@ -1,6 +1,6 @@
 """PyMOL's molecules and maps, as `e2efold.viewer.host` describes them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -66,8 +66,8 @@ class PymolStructure:
     def nucleic_chains(self) -> list[str]:
         return [chain or "A" for chain in self.cmd.get_chains(self._nucleic)]
 
-    def atoms(self, chains: Collection[str]) -> list[Atom]:
-        selection = f"{self._nucleic} and {self.spec(list(chains))} and not hydro"
+    def atoms(self, chain: str) -> list[Atom]:
+        selection = f"{self._nucleic} and {self._chain(chain)} and not hydro"
         model = self.cmd.get_model(selection, self.cmd.get_object_state(self.name))
         found: dict[tuple[ResidueId, str], Atom] = {}
         for a in model.atom:  # of alternate locations, and of copies, the first
@@ -144,9 +144,14 @@ class PymolStructure:
     def _nucleic(self) -> str:
         return f"model {self.name} and polymer.nucleic"
 
+    def _chain(self, chain: str) -> str:
+        """A chain with no name counts as A."""
+        blank = chain == "A" and "A" not in self.cmd.get_chains(self._nucleic)
+        return f"{self.name} and chain " + ('""' if blank else chain)
+
     def _residue(self, residue: ResidueId) -> str:
         number = str(residue.number).replace("-", "\\-")
-        return f"{self.spec([residue.chain])} and resi {number}{residue.insertion}"
+        return f"{self._chain(residue.chain)} and resi {number}{residue.insertion}"
 
 
 @dataclass(frozen=True)

@@ -119,7 +119,7 @@ class Chains:
             raise InputError(f"{self.label} holds no RNA chain.")
         written, model = gemmi.Structure(), gemmi.Model(1)
         for name in names:
-            chain = _gemmi_chain(name, self.structure.atoms([name]))
+            chain = _gemmi_chain(name, self.structure.atoms(name))
             written.entities.append(_entity(chain, self.structure.full_sequence(name)))
             model.add_chain(chain)
         written.add_model(model)
@@ -150,8 +150,8 @@ def closest_native(record: Record, open_ones: Sequence[OpenStructure]) -> Chains
         except InputError:  # not RNA, or not this one
             continue
         same = record.sequence.codes[match.model] == native.sequence.codes[match.native]
-        members = chains_of(native, match.native)
-        enough = max(SAME_RNA_IDENTITY * min(length, members.sum()), length / 2)
+        members = np.flatnonzero(chains_of(native, match.native))
+        enough = max(SAME_RNA_IDENTITY * min(length, len(members)), length / 2)
         if same.sum() >= enough and same.sum() > most:
             best, most = candidate.only(native.select(members).residue_ids), same.sum()
     return best

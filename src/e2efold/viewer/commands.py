@@ -1,7 +1,6 @@
 """The viewers' commands. An adapter only turns its grammar into these calls."""
 
 import shlex
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,11 +10,12 @@ from typing import Any
 from e2efold.errors import E2EFoldError, InputError
 from e2efold.formats.results import Protected, Result
 from e2efold.formats.sequences import Record, check_length, read_record
-from e2efold.formats.text import file_stem
+from e2efold.formats.text import check_writable, file_stem, file_suffix
 from e2efold.molecule.sequence import MAX_LENGTH_2D, MAX_LENGTH_3D
 from e2efold.options import Options
 from e2efold.scoring.base_pairs import find_base_pairs
 from e2efold.scoring.compare import compare
+from e2efold.secondary.structure import SUFFIXES
 from e2efold.viewer.card import Card, comparison_values, is_prediction
 from e2efold.viewer.chains import Chains, closest_native
 from e2efold.viewer.display import Display, save_result
@@ -149,8 +149,10 @@ class Commands:
         limit = MAX_LENGTH_3D if build else MAX_LENGTH_2D
         record, origin = _read(source, limit, with_pairs=False)
         record = replace(record, name=name or record.name)
-        file = Path(save).expanduser().absolute() if save else None
+        file = _writable(save) if save else None
         if file:
+            if file_suffix(file) not in SUFFIXES:
+                raise InputError(f"{save} must end in one of {', '.join(SUFFIXES)}.")
             Protected([source, *evidence.values()]).check([file])
 
         def show(card: Card) -> Any:
@@ -209,7 +211,7 @@ class Commands:
         wait: bool,
     ) -> Models:
         """Run a task that makes models; save them if asked to, and open them."""
-        destination = _writable(folder) if folder else None
+        destination = _writable(Path(folder, "model.cif")).parent if folder else None
 
         def show(made: tuple[list[Card], Result]) -> Models:
             cards, result = made
@@ -229,12 +231,7 @@ def _read(
     return record, source.only(record.residue_ids or ())
 
 
-def _writable(folder: str) -> Path:
+def _writable(path: str | Path) -> Path:
     """Fail before the job, rather than lose its result after it."""
-    path = Path(folder).expanduser().absolute()
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path).close()
-    except OSError as error:
-        raise InputError(f"Cannot write in {folder}: {error.strerror}.") from None
-    return path
+    check_writable(path)
+    return Path(path).expanduser().absolute()

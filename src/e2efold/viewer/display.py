@@ -79,7 +79,7 @@ class Display:
                 None,
             )
         self.viewer.show_report(card.report, ())
-        self._latest = card, chains and chains.structure
+        self._latest = card, chains.structure if chains else None
         self.tell(self.watchers)
         if self.viewer.has_window:
             self.show("diagram", None)

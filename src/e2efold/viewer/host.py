@@ -1,6 +1,6 @@
 """What the shared commands and panel ask of a viewer. Each adapter implements it."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -69,8 +69,8 @@ class OpenStructure(Protocol):
     def nucleic_chains(self) -> list[str]:
         """The names of the chains that may be RNA. This is quick."""
 
-    def atoms(self, chains: Collection[str]) -> list[Atom]:
-        """The heavy atoms of the chains' nucleotides, in the order of the residues."""
+    def atoms(self, chain: str) -> list[Atom]:
+        """The heavy atoms of a chain's nucleotides, in the order of the residues."""
 
     def full_sequence(self, chain: str) -> list[ResidueId | str] | None:
         """Each residue's id or, if it has no atoms, its letter; None if not known."""
