@@ -69,12 +69,15 @@ def debfold(
     chain: str | None = None,
     shape: "str | Path | np.ndarray | None" = None,
     msa: str | Path | None = None,
-    constraints: str | None = None,
+    constraints: str | Path | None = None,
+    method: str = "best",
+    weights: str | Path | None = None,
 ) -> "SecondaryStructure":
     """Predict base pairs, pseudoknots included, and the probability of each.
 
     `source` and `chain` are as in `predict`. `shape` is a file of reactivities or one
-    value a residue, `msa` an alignment file, and `constraints` dot-bracket.
+    value a residue, `msa` an alignment file, and `constraints` dot-bracket. `method`
+    and `weights` are as for the `debfold` program.
     """
     from e2efold.formats.alignments import read_alignment
     from e2efold.inputs import read_reactivities
@@ -86,8 +89,15 @@ def debfold(
         shape=read_reactivities(shape, record.sequence),
         alignment=() if msa is None else read_alignment(msa, record.sequence),
         constraints=constraints,
+        method=method,
+        weights=weights,
     )
-    return replace(result, notes=record.notes + result.notes)
+    return replace(
+        result,
+        notes=record.notes + result.notes,
+        name=record.name,
+        numbers=tuple(residue.number for residue in record.residue_ids or ()) or None,
+    )
 
 
 def compare(

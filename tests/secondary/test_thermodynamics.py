@@ -71,6 +71,7 @@ def test_a_very_stable_rna_does_not_overflow():
 def test_chains_that_cannot_bind_still_fold():
     ensembles = ensemble_probabilities(problem("GGGGAAAACCCC&AAAAAA"))
     assert (ensembles[:, 1, 10] > 0.8).all()
+    assert not ensemble_probabilities(problem("&".join("A" * 9))).any()
 
 
 def test_windows_agree_with_the_whole_on_local_structure(monkeypatch):

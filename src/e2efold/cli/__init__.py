@@ -29,6 +29,8 @@ COMMANDS: tuple[str, ...] = (
     "weights",
     "train",
     "benchmark",
+    "train_debfold",
+    "benchmark_debfold",
     "doctor",
 )
 
@@ -54,7 +56,7 @@ def e2efold_app() -> typer.Typer:
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name, no_args_is_help=True)
         else:
-            app.command(name, no_args_is_help=name != "doctor")(getattr(module, name))
+            app.command(no_args_is_help=name != "doctor")(getattr(module, name))
     return app
 
 

@@ -16,7 +16,11 @@ COMPLETENESS = 0.9
 def corrected_probabilities(
     sequence: RnaSequence, ensembles: np.ndarray, networks: list[Parameters]
 ) -> np.ndarray:
-    """From the folders' probabilities, (3, L, L), to the networks' mean, (L, L)."""
+    """From the folders' probabilities, (3, L, L), to better ones, (L, L).
+
+    The folders' mean keeps one vote among the networks, which tempers them on
+    families unlike any that they know.
+    """
     if len(sequence.chains) > 1:
         joined, places = as_one_chain(sequence)
         spaced = np.zeros((len(ensembles), len(joined), len(joined)), dtype=np.float32)
@@ -29,6 +33,7 @@ def corrected_probabilities(
         i, j = candidates.pairs.T
         graph = PairGraph(candidates.base_features, i, j, candidates.pair_features)
         style = np.tile(np.float32(annotation_style(COMPLETENESS)), (len(sequence), 1))
-        beliefs = [graph.believe(pair_log_odds(n, graph, style)[-1]) for n in networks]
-        probabilities[i, j] = probabilities[j, i] = np.mean(beliefs, axis=0)
+        opinions = [pair_log_odds(network, graph, style)[-1] for network in networks]
+        beliefs = graph.believe(np.array([graph.pairs[:, 0], *opinions]))
+        probabilities[i, j] = probabilities[j, i] = beliefs.mean(axis=0)
     return one_partner_each(probabilities)

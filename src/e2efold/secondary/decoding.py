@@ -6,19 +6,25 @@ from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.scoring.metrics import pair_scores
 
-THRESHOLDS = (0.35, 0.35, 0.35)
-"""The probability that a pair needs in the nested layer, then in each pseudoknot."""
+LAYERS = 3
+THRESHOLD_SHARE, LOWEST_THRESHOLD = 0.55, 0.15
+LONE_KNOT = 0.5
+"""The probability that a crossing pair needs if none is stacked on it."""
 RAREST_ALTERNATIVE, STEM_NOISE, DISTINCT_F1 = 0.01, 2.0, 0.9
 
 
 def decode(
-    probabilities: np.ndarray, thresholds: tuple[float, ...] = THRESHOLDS
+    probabilities: np.ndarray, thresholds: tuple[float, ...] | None = None
 ) -> BasePairs:
-    """The pairs of highest expected accuracy, pseudoknots included.
+    """The pairs of highest expected F1, from symmetric probabilities, shape (L, L).
 
-    As in IPknot (Sato et al. 2011), the structure is a stack of nested layers.
-    `probabilities` is symmetric, shape (L, L).
+    As in IPknot (Sato et al. 2011), the structure is a stack of nested layers, each
+    with the probability that its pairs need. By default that follows the confidence
+    in the whole: a pair is worth adding if its probability is above half the F1.
     """
+    if thresholds is None:
+        typical = np.vdot(probabilities, probabilities) / (probabilities.sum() + 1e-9)
+        thresholds = (max(THRESHOLD_SHARE * float(typical), LOWEST_THRESHOLD),) * LAYERS
     i, j = np.nonzero(np.triu(probabilities > min(thresholds), 1))
     return _decode(len(probabilities), i, j, probabilities[i, j], thresholds)
 
@@ -73,9 +79,23 @@ def _decode(
         layer = best_nested(i, j, (probabilities - threshold) * (free[i] & free[j]))
         if not layer:
             break
-        free[np.array(layer)] = False
+        if pairs:
+            layer = _without_lone_guesses(layer, i, j, probabilities)
+        free[np.array(layer, dtype=int)] = False
         pairs += layer
     return BasePairs.from_pairs(length, pairs)
+
+
+def _without_lone_guesses(
+    pairs: list[tuple[int, int]],
+    i: np.ndarray,
+    j: np.ndarray,
+    probabilities: np.ndarray,
+) -> list[tuple[int, int]]:
+    likely = probabilities > LONE_KNOT
+    kept = set(zip(i[likely].tolist(), j[likely].tolist(), strict=True))
+    kept |= {(a + step, b - step) for a, b in pairs for step in (-1, 1)}
+    return [pair for pair in pairs if pair in kept]
 
 
 def best_nested(

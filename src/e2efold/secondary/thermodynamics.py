@@ -104,7 +104,7 @@ def fill_probabilities(
 
     It needs a rough free energy for scale. Folding for the minimum takes half as
     long again, so that is done only if `estimate` is missing or too far off.
-    None means that no structure meets the constraints.
+    None means that ViennaRNA found no structure.
     """
     scale = compound.mfe()[1] if estimate is None else estimate
     if scale > FAILED_ENERGY:
@@ -116,9 +116,7 @@ def fill_probabilities(
             i, j = entry.i - 1, entry.j - 1
             matrix[i, j] = matrix[j, i] = min(entry.p, 1.0)
         return energy
-    if estimate is None:
-        raise E2EFoldError("ViennaRNA's partition function overflowed on this RNA.")
-    return fill_probabilities(matrix, compound)
+    return None if estimate is None else fill_probabilities(matrix, compound)
 
 
 def _whole_ensembles(problem: FoldingProblem) -> np.ndarray:
@@ -131,6 +129,8 @@ def _whole_ensembles(problem: FoldingProblem) -> np.ndarray:
             if (found := fill_probabilities(matrix, compound, energy)) is not None:
                 ensembles[k], energy = matrix[places][:, places], found
                 break
+        else:
+            raise E2EFoldError("ViennaRNA's partition function overflowed on this RNA.")
     return ensembles
 
 

@@ -23,8 +23,8 @@ Encoded = dict[str, np.ndarray]
 T = TypeVar("T")
 NO_FAMILY = "-"
 
-FAMILY_WEIGHTS = {"guide": 0.15, "predicted": 0.7, "published": 1.0, "classic": 2.0}
-"""How often a family is drawn, by its kind. Guides are miRNAs and snoRNAs."""
+KINDS = ("guide", "predicted", "published", "classic")
+"""Of family, from the least trusted labels up. Guides are miRNAs and snoRNAs."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Example:
     name: str
     family: str
     kind: str
-    """A key of `FAMILY_WEIGHTS`."""
+    """One of `KINDS`."""
     sequence: RnaSequence
     pairs: BasePairs
 
@@ -72,12 +72,11 @@ def training_examples(folder: Path) -> list[Example]:
     ]
 
 
-def sampling_weights(
-    examples: list[Example], weights: dict[str, float] = FAMILY_WEIGHTS
-) -> np.ndarray:
-    """Chances that make a family's size matter little, shape (n,)."""
+def sampling_weights(examples: list[Example], weights: tuple[float, ...]) -> np.ndarray:
+    """From a weight for each kind to chances, (n,). A family's size matters little."""
     sizes = Counter(example.family for example in examples)
-    chances = np.array([weights[e.kind] / sizes[e.family] ** 0.6 for e in examples])
+    weight = dict(zip(KINDS, weights, strict=True))
+    chances = np.array([weight[e.kind] / sizes[e.family] ** 0.6 for e in examples])
     return chances / chances.sum()
 
 
@@ -93,7 +92,6 @@ def encode(example: Example, ensembles: np.ndarray, minima: list[BasePairs]) -> 
         "bases": candidates.base_features,
         "pairs": candidates.pair_features,
         "formed": partners[i] == j,
-        "unclaimed": free[i] & free[j],
         "votes": folder_votes(codes, ensembles, minima),
         "paired": ~free,
         "style": [

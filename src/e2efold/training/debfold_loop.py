@@ -25,15 +25,19 @@ PAIRED_WEIGHT = 1.8
 class Recipe:
     """How one network is trained."""
 
-    steps: int = 3000
-    batch: int = 64
+    width: int = 48
+    depth: int = 6
+    steps: int = 2500
+    batch: int = 96
     learning_rate: float = 3e-3
     weight_decay: float = 0.1
     dropout: float = 0.1
     hidden_bases: float = 0.1
     """The share of letters hidden, against learning families by heart."""
-    unclaimed_weight: float = 1.0
-    """The weight of a pair between two bases that the label leaves unpaired."""
+    completeness_noise: float = 0.0
+    """Blurs `annotation_style`, which hints at whether the folders are right."""
+    family_weights: tuple[float, ...] = (0.15, 0.7, 1.0, 2.0)
+    """How often a family is drawn, for each of `debfold_data.KINDS`."""
     seed: int = 0
 
 
@@ -44,16 +48,17 @@ def pair_loss(network: nn.Module, batch: list[Encoded], recipe: Recipe) -> Tenso
     """Cross-entropy over the candidates, after every round. Each RNA counts alike."""
     bases, indices, pairs = _columns(batch, "bases", "indices", "pairs")
     graph = PairBatch.join(bases, indices, pairs, recipe.dropout)
-    formed, unclaimed, styles = _columns(batch, "formed", "unclaimed", "style")
+    formed, styles = _columns(batch, "formed", "style")
     letters = graph.bases[:, : len(BASES)]
     letters *= torch.rand_like(graph.present) >= recipe.hidden_bases
-    style = annotation_style(*torch.stack(styles).float().unbind(1))
-    log_odds = network(graph, torch.stack(style, dim=1))
+    completeness, guide, predicted = torch.stack(styles).float().unbind(1)
+    blurred = completeness + recipe.completeness_noise * torch.randn_like(completeness)
+    style = torch.stack(annotation_style(blurred, guide, predicted), dim=1)
+    log_odds = network(graph, style)
 
     lengths = torch.zeros(len(batch), device=letters.device)
     lengths.index_add_(0, graph.rna, graph.present[:, 0])
-    weights = 1 - (1 - recipe.unclaimed_weight) * torch.cat(unclaimed).float()
-    weights = weights / lengths[graph.rna[graph.i]] / len(batch)
+    weights = 1 / lengths[graph.rna[graph.i]] / len(batch)
     targets = torch.cat(formed).float().expand_as(log_odds)
     rounds = cross_entropy(log_odds, targets, reduction="none") @ weights
     return rounds[-1] + rounds.mean()

@@ -80,7 +80,7 @@ class PairBatch(PairGraph):
 class PairNetwork(nn.Module):
     """Untrained, it returns the folders' own log-odds."""
 
-    def __init__(self, width: int = 48, depth: int = 6) -> None:
+    def __init__(self, width: int, depth: int) -> None:
         super().__init__()
         for name, size in layer_sizes(width, depth).items():
             self.add_module(name, layer := nn.Linear(*size))

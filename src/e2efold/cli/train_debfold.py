@@ -1,0 +1,42 @@
+"""`e2efold train-debfold`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from e2efold.cli import options
+from e2efold.cli.console import show_note
+
+Data = Annotated[
+    Path,
+    Argument(help="A folder of .tsv.gz tables: id, family, sequence, structure."),
+]
+
+
+def train_debfold(
+    data: Data,
+    output: Annotated[
+        Path,
+        Option("-o", "--output", metavar="FOLDER", help="For weights and checkpoints."),
+    ] = Path("runs/debfold"),
+    members: Annotated[
+        int | None, Option(metavar="N", min=1, help="Networks in the ensemble.")
+    ] = None,
+    steps: Annotated[
+        int | None, Option(metavar="N", min=1, help="Steps for each network.")
+    ] = None,
+    seed: options.Seed = 0,
+    device: options.Device = "auto",
+    jobs: options.Jobs = 1,
+) -> None:
+    """Train DEBFold. Run it again to go on from where it stopped.
+
+    \b
+    e2efold train-debfold rna2d -o runs/debfold --jobs 4
+    debfold trna.fasta --weights runs/debfold/debfold.safetensors
+    """
+    from e2efold.training.debfold import train
+
+    path = train(data, output, members, steps, seed, device, jobs, report=show_note)
+    print(path)
