@@ -33,4 +33,5 @@ def short_search(monkeypatch):
     from e2efold.refine import search
 
     monkeypatch.setitem(search.T, "starts", 24)
-    monkeypatch.setitem(search.T, "rounds", 3)
+    phases = [phase._replace(rounds=2, brood=16) for phase in search.T["phases"]]
+    monkeypatch.setitem(search.T, "phases", phases)

@@ -84,6 +84,7 @@ class Network:
     def __init__(self, fold: Structure, restraints: Restraints | None) -> None:
         self.rest = beads_of(fold.sequence.codes, fold.coordinates)
         self.pairs = find_base_pairs(fold)
+        self.stems = [stem for stem in self.pairs.stems() if len(stem) > 1]
         links = np.flatnonzero(intended_links(fold))
         spreads = _spreads(self.rest, self.pairs, restraints)
         ends, stiffness, give = _springs(spreads, links, self.pairs)

@@ -140,7 +140,7 @@ def settle(
         starts, left = [sites], stages[-3:] if snagged else stages[-2:]
     raise ChemistryError(
         f"After {ATTEMPTS} attempts the chemistry is still not valid: "
-        f"{summarize_faults(faults)}. Another --seed may succeed."
+        f"{summarize_faults(faults)}. Another seed may succeed."
     )
 
 

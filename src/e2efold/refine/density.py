@@ -44,7 +44,7 @@ class Field:
         self._flat = np.ascontiguousarray(values, dtype=np.float32).ravel()
         self._strides = np.array([values[0].size, values.shape[2], 1])
         self._middle = volume.middle.astype(np.float32)[:, None, None]
-        self._spacing = volume.spacing
+        self._spacing = np.float32(volume.spacing)
 
     def _cells(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         place = (points / self._spacing + self._middle).clip(0, 2 * self._middle - 1e-3)
@@ -93,7 +93,8 @@ class Misfit:
         shares = (masses / totals[lumps]).astype(np.float32)
         self._pool = csr_array((shares, (lumps, np.arange(len(lumps)))))
         self._unpool = self._pool.T
-        self._lump_masses, self._scale = column(totals), (2 * lump_variance) ** -0.5
+        self._lump_masses = column(totals)
+        self._scale = np.float32((2 * lump_variance) ** -0.5)
 
     def __call__(self, points: np.ndarray, gradient: np.ndarray) -> np.ndarray:
         points = points.take(self._points, axis=1)
@@ -101,15 +102,30 @@ class Misfit:
         product = np.maximum((self._masses * values).sum(0), 1e-3)
         slopes *= -self._masses / product
 
-        centres = np.stack([self._pool @ axis for axis in points], axis=-1)
-        norm, pushes = self._self_overlap(self._scale * centres.swapaxes(0, 1))
+        centres = self._centres(points)
+        sums = self._overlaps(centres)
+        norm, pushes = sums[..., 3].sum(-1), sums[..., :3] - sums[..., 3:] * centres
         for axis in range(3):
             slopes[axis] += self._unpool @ (pushes[..., axis].T * (self._scale / norm))
         gradient[:, self._points] += slopes
         return 0.5 * np.log(norm) - np.log(product)
 
-    def _self_overlap(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Σ m m' exp(-d² / 2) over all pairs of centres (B, n, 3), and half its slope."""
+    def shortfalls(self, points: np.ndarray) -> np.ndarray:
+        """How far the model's image exceeds the map at each point, shape (N, B).
+
+        It is 1 or so in the solvent and where two parts claim the same density.
+        """
+        values, _ = self.field(points)
+        overlaps = self._overlaps(self._centres(points))[..., 3].T
+        image = self._unpool @ (overlaps / self._lump_masses / overlaps.sum(0))
+        return image - values / (self._masses * values).sum(0).clip(1e-3)
+
+    def _centres(self, points: np.ndarray) -> np.ndarray:
+        """Of the lumps, in units of their width. Shape (B, n, 3)."""
+        return self._scale * np.stack([(self._pool @ axis).T for axis in points], -1)
+
+    def _overlaps(self, centres: np.ndarray) -> np.ndarray:
+        """For each lump, Σ m m' exp(-d² / 2) (x', y', z', 1). Shape (B, n, 4)."""
         halves = -0.5 * (centres * centres).sum(-1, keepdims=True)
         ones = np.ones_like(halves)
         left = np.concatenate([centres, halves, ones], axis=-1)
@@ -122,8 +138,7 @@ class Misfit:
             overlaps = left[some] @ right[some]
             np.exp(overlaps.clip(-30, 1, out=overlaps), out=overlaps)  # no subnormals
             sums[some] = overlaps @ moments[some]
-        sums *= self._lump_masses
-        return sums[..., 3].sum(-1), sums[..., :3] - sums[..., 3:] * centres
+        return sums * self._lump_masses
 
 
 def agreement(structure: Structure, volume: Volume) -> Agreement:
