@@ -94,6 +94,7 @@ def test_modified_residues_become_their_parent_with_a_note():
         ("GGC&", "empty"),
         ("5'-GGC-5'", "Both ends"),
         ("A" * 5001, "5,001 nt; the limit is 5,000"),
+        ("# STOCKHOLM 1.0\na GGC\n//\n", "is an alignment"),
         ("absent.fasta", "no such file"),
         ("cat.ct", "no such file"),
         ("some/where", "no such file"),

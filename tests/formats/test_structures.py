@@ -84,6 +84,24 @@ def test_dialects_of_pdb(hairpin, edit):
     assert read_record(text).notes == ()
 
 
+@pytest.mark.parametrize("name", [" ", "A"])
+@pytest.mark.parametrize(("between", "offset"), [([], 0), (["TER"], 0), (["TER"], 12)])
+def test_strands_that_share_a_chain_name(name, between, offset):
+    duplex = folded(*DUPLEX)
+    first, second = (atom_lines(duplex.select(np.arange(k, k + 12))) for k in (0, 12))
+    second = [f"{x[:22]}{int(x[22:26]) + offset:4}{x[26:]}" for x in second]
+    text = "\n".join([*as_chain(first, name), *between, *as_chain(second, name)])
+    assert_same(parse_structure(text), duplex)
+
+
+@pytest.mark.parametrize("missing", [0, 2])
+def test_a_ter_record_at_a_bond_or_a_gap_ends_no_strand(hairpin, missing):
+    before, after = np.arange(12), np.arange(12 + missing, 30)
+    lines = atom_lines(hairpin.select(before)), atom_lines(hairpin.select(after))
+    read = parse_structure("\n".join([*lines[0], "TER", *lines[1]]))
+    assert_same(read, hairpin.select(np.r_[before, after]))
+
+
 def test_first_model_and_first_alternate_location(hairpin):
     lines = atom_lines(hairpin)
     elsewhere = as_chain(lines, "A", 9.0)

@@ -147,6 +147,10 @@ class _Reader:
         head = "".join(islice(lines, 20))
         if "\0" in head:
             raise InputError(f"{source} is not plain text; save it as FASTA.")
+        if head.startswith(("# STOCKHOLM", "CLUSTAL")):
+            raise InputError(
+                f"{source} is an alignment: give it as the msa, beside one sequence."
+            )
         if file_suffix(source) in STRUCTURE_SUFFIXES or is_structure_text(head):
             groups = read_strands(head + "".join(lines), self.selection, source)
             for strands in groups:

@@ -8,10 +8,10 @@ import numpy as np
 from e2efold.errors import InputError
 from e2efold.formats.letters import modified_note
 from e2efold.formats.structures import parse_structure_file, select_residues
-from e2efold.molecule.nucleotides import WATSON_CRICK_N
+from e2efold.molecule.nucleotides import O3, WATSON_CRICK_N, P
 from e2efold.molecule.pairs import CAN_PAIR
 from e2efold.molecule.sequence import UNKNOWN, RnaSequence
-from e2efold.molecule.structure import CHAIN_NAMES, ResidueId, Structure
+from e2efold.molecule.structure import CHAIN_NAMES, LONGEST_LINK, ResidueId, Structure
 
 PAIRED_DISTANCE = 3.9
 """Between the Watson-Crick nitrogens of a pair, wobble included, in Å."""
@@ -113,12 +113,15 @@ def _notes(structure: Structure, modified: dict[ResidueId, str]) -> list[str]:
             "does not model."
         )
     skips = np.diff([residue.number for residue in ids]) > 1
-    gaps = skips & structure.sequence.linked & ~structure.bonded & seen[1:] & seen[:-1]
+    link = structure.coordinates[1:, P] - structure.coordinates[:-1, O3]
+    far = np.linalg.norm(link, axis=-1) > 2 * LONGEST_LINK
+    gaps = far | (skips & ~structure.bonded & seen[1:] & seen[:-1])
+    gaps &= structure.sequence.linked
     if gaps.any():
         places = ", ".join(_label(ids[i]) for i in np.flatnonzero(gaps)[:10])
         notes.append(
-            f"The chain is broken after {places}, and the missing bases are not "
-            "known, so its pieces are joined; give the full sequence if you have it."
+            f"The chain is broken after {places}, but no missing bases are listed, so "
+            "its pieces are joined; give the sequence if that is wrong."
         )
     return notes
 

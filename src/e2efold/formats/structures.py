@@ -10,6 +10,7 @@ import numpy as np
 
 from e2efold.errors import InputError
 from e2efold.formats.full_sequence import with_unmodelled
+from e2efold.formats.pdb_strands import with_strands_named
 from e2efold.formats.residues import (
     Residue,
     read_nucleotide,
@@ -137,10 +138,10 @@ def is_structure_text(text: str) -> bool:
 def _parse(text: str, source: str) -> gemmi.Structure:
     is_cif = re.search(r"^\s*_atom_site\.", text, re.MULTILINE)
     form = gemmi.CoorFormat.Mmcif if is_cif else gemmi.CoorFormat.Pdb
+    text = text.lstrip("\ufeff") + "\n"
+    content = (text if is_cif else with_strands_named(text)).encode("ascii", "replace")
     try:
-        parsed = gemmi.read_structure_string(
-            text.lstrip("\ufeff").encode("ascii", "replace") + b"\n", format=form
-        )
+        parsed = gemmi.read_structure_string(content, format=form)
     except (RuntimeError, ValueError, IndexError) as error:
         reason = " ".join(str(error).split())[:200]
         raise InputError(f"{source} is not valid PDB or mmCIF: {reason}") from error
