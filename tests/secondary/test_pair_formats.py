@@ -5,7 +5,7 @@ import pytest
 
 from e2efold.errors import InputError
 from e2efold.formats.dot_bracket import dot_bracket_text
-from e2efold.formats.pair_tables import bpseq_text, ct_text
+from e2efold.formats.pair_tables import bpseq_text, ct_text, table_letters
 from e2efold.formats.pairs import read_pairs
 from e2efold.formats.sequences import read_record
 from e2efold.formats.shape import read_shape
@@ -73,6 +73,12 @@ def test_the_first_of_several_structures_counts(tmp_path, kind):
 )
 def test_typed_dot_bracket(text):
     assert read_pairs(text, SEQUENCE) == PAIRS
+
+
+def test_a_table_gives_its_sequence():
+    assert table_letters(TEXTS["ct"] * 2) == str(SEQUENCE)
+    assert table_letters(TEXTS["bpseq"]) == SEQUENCE.letters
+    assert table_letters(TEXTS["dbn"]) == ""
 
 
 def test_ct_marks_the_ends_of_chains():

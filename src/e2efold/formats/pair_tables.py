@@ -1,9 +1,11 @@
 """CT and BPSEQ: base pairs as a table with a row for each residue."""
 
+from collections.abc import Iterator
+
 from e2efold.errors import InputError
 from e2efold.formats.columns import check_end, check_letter, table_rows, whole_number
 from e2efold.molecule.pairs import BasePairs
-from e2efold.molecule.sequence import RnaSequence
+from e2efold.molecule.sequence import CHAIN_SEPARATOR, RnaSequence
 
 PARTNER_COLUMN = {3: 2, 5: 4, 6: 4}
 """By the number of columns: BPSEQ, then CT without and with its last one."""
@@ -26,28 +28,43 @@ def bpseq_text(sequence: RnaSequence, pairs: BasePairs) -> str:
 
 def parse_pair_table(text: str, sequence: RnaSequence, source: str) -> BasePairs | None:
     """The first structure of a CT or BPSEQ text, or None if the text is neither."""
-    letters: list[str] = []
-    partners: list[int] = []
+    residues = list(_first_structure(text, source))
+    if not residues:
+        return None
+    check_end(len(residues), sequence, source)
+    for position, cells in enumerate(residues, 1):
+        check_letter(cells[1], position, sequence, source)
+    partners = (cells[PARTNER_COLUMN[len(cells)]] for cells in residues)
+    return _mutual_pairs([whole_number(cell) or 0 for cell in partners], source)
+
+
+def table_letters(text: str, source: str = "The table") -> str:
+    """The first structure's letters, with `&` where a CT ends a chain; "" if none."""
+    letters = ""
+    for cells in _first_structure(text, source):
+        starts_chain = len(cells) > 3 and whole_number(cells[2]) == 0
+        if letters and starts_chain:
+            letters += CHAIN_SEPARATOR
+        letters += cells[1] if len(cells[1]) == 1 else f"({cells[1]})"
+    return letters
+
+
+def _first_structure(text: str, source: str) -> Iterator[list[str]]:
+    """The cells of each residue's row."""
+    count = 0
     for line, row in table_rows(text):
         cells = [cell for cell in row if cell]
         if not _is_residue(cells):
             continue
         position = whole_number(cells[0])
-        if position == 1 and partners:
-            break
-        if position != len(partners) + 1:
+        if position == 1 and count:
+            return
+        count += 1
+        if position != count:
             raise InputError(
-                f"{source}, line {line}: expected position {len(partners) + 1}, "
-                f"but found {position}."
+                f"{source}, line {line}: expected position {count}, but found {position}."
             )
-        letters.append(cells[1])
-        partners.append(whole_number(cells[PARTNER_COLUMN[len(cells)]]) or 0)
-    if not partners:
-        return None
-    check_end(len(partners), sequence, source)
-    for position, letter in enumerate(letters, 1):
-        check_letter(letter, position, sequence, source)
-    return _mutual_pairs(partners, source)
+        yield cells
 
 
 def _rows(sequence: RnaSequence, pairs: BasePairs) -> list[tuple[int, str, int]]:
