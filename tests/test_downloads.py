@@ -1,4 +1,5 @@
 import hashlib
+import os
 
 import numpy as np
 import pytest
@@ -51,6 +52,7 @@ def test_a_failure_leaves_nothing(tmp_path, behaviour, message):
 
 def test_an_interrupt_leaves_nothing(tmp_path):
     def interrupt(*_):
+        assert os.name == "nt" or not list(tmp_path.iterdir())  # nor would a kill
         raise KeyboardInterrupt
 
     with serve({"/small": b"x"}) as server, pytest.raises(KeyboardInterrupt):

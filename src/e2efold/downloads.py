@@ -2,16 +2,18 @@
 
 import hashlib
 import os
+import shutil
 from collections.abc import Callable
 from http import HTTPStatus
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, BinaryIO
 from urllib.parse import urlsplit
 
 import platformdirs
 
 from e2efold.errors import E2EFoldError
+from e2efold.formats.text import replacing
 
 if TYPE_CHECKING:  # every prediction looks in the cache, and few need the network
     from requests import Response
@@ -57,17 +59,17 @@ def download(
     """
     if path.is_file() and (sha256 is None or sha256_of(path) == sha256):
         return path
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
-        partial = Path(folder, "download")
-        with partial.open("wb") as file:
-            _fetch(url, file, progress)
-        if sha256 is not None and sha256_of(partial) != sha256:
+    # The transfer goes into a file with no name, which even a kill cannot leave behind.
+    with replacing(path) as draft, TemporaryFile(dir=draft.parent) as file:
+        _fetch(url, file, progress)
+        file.seek(0)
+        with draft.open("wb") as named:
+            shutil.copyfileobj(file, named)
+        if sha256 is not None and sha256_of(draft) != sha256:
             raise DownloadError(
                 f"The file at {url} does not have the published SHA-256, "
                 "so it was discarded."
             )
-        partial.replace(path)
     return path
 
 
