@@ -7,14 +7,13 @@ sequence (+ pairs, SHAPE, alignment, templates, map: all optional)
   -> Prediction, compared with a native if there is one
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 from e2efold.errors import ChemistryError
 from e2efold.formats.sequences import Record
 from e2efold.homologs.templates import TemplateSearch, find_templates
 from e2efold.inputs import Inputs, read_inputs, refuse_unusable
-from e2efold.molecule.estimate import Estimate
 from e2efold.molecule.structure import Structure
 from e2efold.network.interface import Evidence, Model
 from e2efold.network.weights import weights_path
@@ -22,14 +21,13 @@ from e2efold.options import Options
 from e2efold.prediction import Prediction, Sample, TemplateUse
 from e2efold.provenance import caveats, provenance
 from e2efold.refine.build import build
-from e2efold.sampling import variants
+from e2efold.sampling import Trial, trials
 from e2efold.scoring.base_pairs import find_base_pairs
 from e2efold.scoring.compare import compare
 from e2efold.scoring.metrics import pair_scores
 from e2efold.secondary.fold import pair_probabilities
 
 Progress = Callable[[str], None]
-Estimates = Iterable[tuple[Evidence, Estimate]]
 
 
 def predict(
@@ -42,11 +40,8 @@ def predict(
     refuse_unusable(model, inputs, options)
 
     evidence, search = _evidence(model, inputs, options, progress)
-    if inputs.volume is None:
-        estimates = _estimates(model, evidence, options.samples, options, progress)
-        samples = _refined(model, estimates, inputs, options, progress)
-    else:
-        samples = _fitted(model, evidence, inputs, options, progress)
+    fold = _refined if inputs.volume is None else _fitted
+    samples = fold(model, evidence, inputs, options, progress)
     if inputs.native is not None:
         progress("Comparing with the native")
         samples = [_compared(sample, inputs.native) for sample in samples]
@@ -90,39 +85,27 @@ def _evidence(
     return Evidence(sequence, probabilities, given, alignment, search.templates), search
 
 
-def _estimates(
-    model: Model, evidence: Evidence, count: int, options: Options, progress: Progress
-) -> Iterator[tuple[Evidence, Estimate]]:
-    """One at a time, because a long RNA's distograms are large."""
-    for k, (variant, seed) in enumerate(variants(evidence, count, options.seed), 1):
-        progress("Running the network" + (f" ({k} of {count})" if count > 1 else ""))
-        estimate = model.estimate(
-            variant, recycles=options.recycles, seed=seed, converge=options.converge
-        )
-        yield variant, estimate
-
-
 def _refined(
     model: Model,
-    estimates: Estimates,
+    evidence: Evidence,
     inputs: Inputs,
     options: Options,
     progress: Progress,
 ) -> list[Sample]:
     """The samples that reach valid chemistry, most confident first."""
     samples, failure = [], None
-    for evidence, estimate in estimates:
-        structure = estimate.structure
+    for trial in trials(model, evidence, options.samples, options, progress):
+        structure = trial.estimate.structure
         try:
             if not options.raw:
                 progress("Refining")
                 structure = build(
-                    estimate, seed=options.seed, minimize=options.minimize
+                    trial.estimate, seed=options.seed, minimize=options.minimize
                 )
         except ChemistryError as error:
             failure = error
         else:
-            samples.append(_sample(model, evidence, estimate, structure, inputs))
+            samples.append(_sample(model, trial, structure, inputs))
     if failure and not samples:
         raise failure
     return sorted(samples, key=lambda sample: -sample.mean_plddt)
@@ -140,39 +123,30 @@ def _fitted(
 
     assert inputs.volume is not None
     count = fitting.FOLDS if "pairs" in model.uses else 1
-    evidences, estimates = zip(
-        *_estimates(model, evidence, count, options, progress), strict=True
-    )
+    tried = list(trials(model, evidence, count, options, progress))
     best = fitting.fit(
-        estimates,
+        [trial.estimate for trial in tried],
         inputs.volume,
         count=max(fitting.FINALISTS, options.samples),
         seed=options.seed,
         minimize=options.minimize,
         progress=progress,
     )
-    samples = []
-    for fit in (best, *best.runners_up)[: options.samples]:
-        source = evidences[fit.source], estimates[fit.source]
-        sample = replace(_sample(model, *source, fit.structure, inputs), map_fit=fit)
-        samples.append(sample.trimmed() if options.trim else sample)
-    return samples
+    samples = [
+        replace(_sample(model, tried[fit.source], fit.structure, inputs), map_fit=fit)
+        for fit in (best, *best.runners_up)[: options.samples]
+    ]
+    return [sample.trimmed() for sample in samples] if options.trim else samples
 
 
-def _sample(
-    model: Model,
-    evidence: Evidence,
-    estimate: Estimate,
-    structure: Structure,
-    inputs: Inputs,
-) -> Sample:
-    confidence = model.assess(estimate, structure)
+def _sample(model: Model, trial: Trial, structure: Structure, inputs: Inputs) -> Sample:
+    confidence, templates = trial.confidence(model, structure), trial.evidence.templates
     pairs = find_base_pairs(structure)
     return Sample(
         replace(structure, residue_ids=inputs.residue_ids, b_factors=confidence.plddt),
         pairs,
         confidence.aligned_error,
-        tuple(TemplateUse(t.name, t.identity, t.coverage) for t in evidence.templates),
+        tuple(TemplateUse(t.name, t.identity, t.coverage) for t in templates),
         None if inputs.pairs is None else pair_scores(pairs, inputs.pairs).recall,
     )
 

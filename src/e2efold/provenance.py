@@ -48,7 +48,9 @@ def caveats(
         notes.append("These are the network's raw coordinates: not valid chemistry.")
     if len(samples) < options.samples:
         notes.append(
-            f"Only {len(samples)} of {options.samples} samples reached valid chemistry."
+            f"Only {len(samples)} of {options.samples} samples are distinct fits."
+            if best.map_fit
+            else f"Only {len(samples)} of {options.samples} samples are valid."
         )
     if length > model.validated_length:
         notes.append(

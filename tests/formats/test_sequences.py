@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from e2efold.errors import InputError
+from e2efold.formats.pair_tables import bpseq_text, ct_text
 from e2efold.formats.sequences import (
     BadRecord,
     parse_sequence,
@@ -129,6 +130,15 @@ def test_pseudoknots_chains_and_no_pairs_at_all():
     record = read_record(">a\nGGGAGG&ACCCACCA\n(([.AA&.))].aa.")
     assert record.pairs.pairs == ((0, 8), (1, 7), (2, 9), (4, 12), (5, 11))
     assert read_record(">a\nAAAA\n.... (  0.00)").pairs.pairs == ()
+
+
+@pytest.mark.parametrize("name", ["a.ct", "a.bpseq", "a.txt"])
+def test_a_table_of_pairs_is_a_record(tmp_path, name):
+    known = read_record(f">a\n{RNA}\n{PAIRS}")
+    rna = known.sequence, known.pairs
+    text = bpseq_text(*rna) if name == "a.bpseq" else ct_text("title", *rna)
+    (tmp_path / name).write_text(text)
+    assert read_record(tmp_path / name) == known
 
 
 def test_no_record_is_dropped(tmp_path):

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 
 from e2efold.errors import InputError
 from e2efold.formats.letters import GAP, clean_sequence, is_pairs_line, without_score
+from e2efold.formats.pair_tables import parse_pair_table, table_letters
 from e2efold.formats.strands import Strands, read_strands
 from e2efold.formats.structures import STRUCTURE_SUFFIXES, is_structure_text
 from e2efold.formats.text import (
@@ -23,6 +24,7 @@ from e2efold.molecule.structure import ResidueId
 
 DEFAULT_NAME = "rna"
 FILE_NAME = re.compile(r"[^\n]*([/\\][^\n]*|\.ct|\.(?![acgut\d]+$)\w+)", re.IGNORECASE)
+TABLE_ROW = re.compile(r"\A[^>]*^ *1[ \t]+[A-Z]([ \t]+\d+)+$", re.I | re.MULTILINE)
 COMMENT = re.compile(r"[;#]|//$|ORIGIN$|frequency of mfe")
 
 
@@ -159,12 +161,23 @@ class _Reader:
             return
         if self.selection:
             raise InputError("Only a structure file has chains to choose from.")
+        if file_suffix(source) in (".ct", ".bpseq") or TABLE_ROW.search(head):
+            yield self._table_record(head + "".join(lines), name, source)
+            return
         empty = True
         for entry in self._entries(chain(head.split("\n"), lines)):
             empty = False
             yield self._record(entry, name)
         if empty:
             raise InputError(f"{source} is empty: it holds no sequence.")
+
+    def _table_record(self, text: str, name: str, source: str) -> Record | BadRecord:
+        """The first structure of a CT or BPSEQ file."""
+        letters = table_letters(text, source)
+        record = self._record(_Entry(name, [letters]), name)
+        if isinstance(record, BadRecord) or not self.with_pairs:
+            return record
+        return replace(record, pairs=parse_pair_table(text, record.sequence, source))
 
     def _entries(self, lines: Iterable[str]) -> Iterator[_Entry]:
         entry = None
