@@ -101,7 +101,7 @@ class ChimeraXStructure:
         )
         if _can_draw_text():
             labels = [f"{level:g}" for level, _ in scheme.stops]
-            labels[-1] += f" {scheme.label}"
+            labels[-1] += f" ({scheme.label})"
             keys = (
                 f'"{c}:{text}"'
                 for (_, c), text in zip(scheme.stops, labels, strict=True)
@@ -135,6 +135,9 @@ class ChimeraXStructure:
             for sibling in self.model.parent.child_models():
                 sibling.display = False
         self.model.display = True
+
+    def grey_command(self, chains: Sequence[str]) -> str:
+        return f"color {self.spec(chains)} silver target acf"
 
     def select_command(self, residue: ResidueId) -> str:
         return (

@@ -26,7 +26,7 @@ class E2EFoldTool(ToolInstance):
         layout = QVBoxLayout(self.tool_window.ui_area)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.panel)
-        self.tool_window.manage(placement="side")
+        self.tool_window.manage(placement=None)  # too tall to dock beside the log
 
     def delete(self) -> None:
         self.panel.stop_watching()

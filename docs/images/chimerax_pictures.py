@@ -10,7 +10,7 @@ from chimerax_session import get_session, run
 
 session = get_session()
 STYLE = (
-    "windowsize 1000 560; set bgColor white; lighting soft; lighting depthCue false; "
+    "windowsize 1000 560; set bgColor white; lighting simple; lighting depthCue false; "
     "graphics silhouettes true width 1.5"
 )
 
@@ -36,7 +36,7 @@ def on_native(file):
     run(session, "hide #1 atoms; color #1 #b8b8b8; cartoon style #1 xsection round")
     run(session, "cartoon style #1 width 1.2 thickness 1.2")
     face(native)
-    save("chimerax.png", 1.15)
+    save("chimerax.png", 1.75)
 
 
 def in_map(file):
@@ -44,9 +44,9 @@ def in_map(file):
     run(session, "molmap #1 6 gridSpacing 1.5")
     run(session, "e2efold #1 templates none inMap #2 resolution 6")
     run(session, f"e2efold show correlation; hide #1 models; {STYLE}")
-    run(session, "volume #2 color #c8ccd440; lighting simple")
+    run(session, "volume #2 color #c8ccd440")
     face(native)
-    save("cryo-em.png", 1.15)
+    save("cryo-em.png", 1.8)
 
 
 on_native(sys.argv[1])

@@ -28,7 +28,7 @@ def steps():
     assert panel.stop_button.isEnabled(), "the job did not go to the background"
     while "TM-score" not in panel.report.toPlainText():
         yield
-    cmd.do("orient; zoom visible, 3")
+    cmd.do("orient; zoom visible, complete=1")
     yield
     yield
     QtWidgets.QApplication.primaryScreen().grabWindow(window.winId()).save(

@@ -11,8 +11,9 @@ from pathlib import Path
 import gemmi
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
-from e2efold.molecule.geometry import dihedral
+from e2efold.scoring.superposition import superpose
 
 ROOT = Path(__file__).parents[2]
 HAIRPIN = "GGCAGCCAGACUUCGGUCUGGCUGCC"
@@ -111,7 +112,10 @@ def test_the_installed_wheel_folds_a_right_handed_a_form_hairpin(wheel, tmp_path
     chain = gemmi.read_structure(str(tmp_path / "m.cif"))[0][0]
     sugars = np.array([residue["C1'"][0].pos.tolist() for residue in chain])
     left, right = sugars[:10], sugars[::-1][:10]
-    middle = (left + right) / 2
-    twists = np.degrees(dihedral(left[:-1], middle[:-1], middle[1:], left[1:]))
     np.testing.assert_allclose(np.linalg.norm(left - right, axis=1), 10.6, atol=0.7)
-    assert 25 < twists.mean() < 38
+    rungs = np.stack([left, right], axis=1)
+    rotation, shift = superpose(rungs[:-1], rungs[1:])
+    turn = Rotation.from_matrix(rotation).as_rotvec(degrees=True)
+    twist = np.linalg.norm(turn)
+    assert 29 < twist < 36
+    assert 2.2 < shift @ turn / twist < 3.2  # the rise; negative if left-handed

@@ -91,7 +91,7 @@ def _device() -> Finding:
     if device.type == "mps":
         return Finding("Device", "mps, Apple's GPU")
     advice = gpu_advice(shutil.which("nvidia-smi") is not None, torch.version.cuda)
-    return Finding("Device", f"cpu, {torch.get_num_threads()} threads", advice)
+    return Finding("Device", f"cpu (threads: {torch.get_num_threads()})", advice)
 
 
 def _optional_parts() -> Iterator[Finding]:

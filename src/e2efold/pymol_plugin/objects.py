@@ -137,6 +137,9 @@ class PymolStructure:
                 self.cmd.disable(" ".join(members))
         self.cmd.enable(self.name)
 
+    def grey_command(self, chains: Sequence[str]) -> str:
+        return f"color grey80, {self.spec(chains)}"
+
     def select_command(self, residue: ResidueId) -> str:
         return f"select sele, {self._residue(residue)}, enable=1"
 

@@ -87,10 +87,12 @@ class PymolViewer:
         colorprinting.error(f" Error: {text}")
 
     def show_report(self, report: Report, links: Sequence[Link]) -> None:
-        shows = [link.command for link in links if link.command.name == "e2efold show"]
+        shows = [
+            c for *_, c in links if isinstance(c, Command) and c.name.endswith("show")
+        ]
         if shows:
             views = "|".join(dict.fromkeys(str(show.arguments[0]) for show in shows))
-            hint = Command("e2efold show", (Spec(views), shows[-1].arguments[1]))
+            hint = Command("e2efold show", (Spec(views), shows[0].arguments[1]))
             report = report.extended([("Next", self.spell(hint))])
         print(f" {report.text()}")
 

@@ -3,7 +3,7 @@
 import atexit
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
@@ -22,7 +22,7 @@ from e2efold.scoring.metrics import pair_scores
 from e2efold.viewer.card import ALIGNED_ERROR_FILE, Card
 from e2efold.viewer.chains import Chains
 from e2efold.viewer.colours import SCHEMES
-from e2efold.viewer.frames import Frame
+from e2efold.viewer.frames import Frame, NativeFrame
 from e2efold.viewer.host import Command, OpenStructure, Rung, Viewer, Watcher
 from e2efold.viewer.report import Link
 
@@ -61,11 +61,16 @@ class Display:
         for card, model in zip(cards, models, strict=True):
             card.attach(model)
             self._colour(card, model, next(iter(card.values)))
-        samples = [
+        more = []
+        if isinstance(frame, NativeFrame) and not notes:
+            grey = frame.chains.structure.grey_command(frame.chains.names)
+            more.append(Link("Show", "native in grey", grey))
+        more += [
             _link("Sample", str(rank), "sample", model)
             for rank, model in enumerate(models, start=1)
+            if len(models) > 1
         ]
-        self.report(cards[0], models[0], samples if len(models) > 1 else ())
+        self.report(cards[0], models[0], more)
         return models
 
     def show_pairs(self, card: Card, chains: Chains | None) -> None:
@@ -88,7 +93,7 @@ class Display:
         self, card: Card, structure: OpenStructure, more: Sequence[Link] = ()
     ) -> None:
         """Log a model's report, with the next steps as links."""
-        self.viewer.show_report(card.report, [*more, *_links(card, structure)])
+        self.viewer.show_report(card.report, _links(card, structure, more))
         self._latest = card, structure
         self.tell(self.watchers, more)
 
@@ -97,7 +102,7 @@ class Display:
         if self._latest:
             card, structure = self._latest
             structure = structure if structure and structure.is_open else None
-            links = [*more, *_links(card, structure)] if structure else []
+            links = _links(card, structure, more) if structure else []
             for watcher in watchers:
                 watcher.show_card(card, structure, links)
 
@@ -228,18 +233,19 @@ def _rungs(card: Card, kinds: dict[tuple[int, int], str]) -> list[Rung]:
     return [Rung(ids[i], ids[j], kind) for (i, j), kind in kinds.items()]
 
 
-def _links(card: Card, structure: OpenStructure) -> Iterator[Link]:
+def _links(card: Card, structure: OpenStructure, more: Sequence[Link]) -> list[Link]:
     if not card.values:
-        return
-    for key in card.values:
-        yield _link("Colour by", SCHEMES[key].label, key, structure)
-    yield _link("Show", "base pairs", "pairs", structure)
-    yield _link("Show", "2D diagram", "diagram", structure)
+        return []
+    links = [_link("Colour by", SCHEMES[k].label, k, structure) for k in card.values]
+    links.append(_link("Show", "pairs", "pairs", structure))
+    links.append(_link("Show", "2D diagram", "diagram", structure))
     if card.aligned_error_text:
-        yield _link("Show", "aligned error", "pae", structure)
+        links.append(_link("Show", "aligned error", "pae", structure))
+    links += more
     if card.result:
         save = Command("e2efold save", ("browse", structure.spec()))
-        yield Link("Save", "model and side files", save)
+        links.append(Link("Save", "model and side files", save))
+    return links
 
 
 def _link(group: str, text: str, view: str, structure: OpenStructure) -> Link:

@@ -98,6 +98,9 @@ class OpenStructure(Protocol):
     def show_alone(self) -> None:
         """Show this sample, and hide the others of its group."""
 
+    def grey_command(self, chains: Sequence[str]) -> str:
+        """The viewer's command that colours chains grey."""
+
     def select_command(self, residue: ResidueId) -> str:
         """The viewer's command that selects a residue."""
 

@@ -26,7 +26,8 @@ class Link(NamedTuple):
 
     group: str
     text: str
-    command: Command
+    command: Command | str
+    """One of ours, or one of the viewer's own."""
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,14 @@ class Report:
 
     def html(self, links: Sequence[Link], spell: Callable[[Command], str]) -> str:
         """For ChimeraX's log and the panel."""
+
+        def typed(command: Command | str) -> str:
+            return spell(command) if isinstance(command, Command) else command
+
         rows = [(label, escape(text)) for label, text in self.rows]
         for group, members in groupby(links, lambda link: link.group):
             anchors = (
-                f'<a href="{LINK_SCHEME}{quote(spell(command))}">{escape(text)}</a>'
+                f'<a href="{LINK_SCHEME}{quote(typed(command))}">{escape(text)}</a>'
                 for _, text, command in members
             )
             rows.append((group, " &middot; ".join(anchors)))
@@ -58,10 +63,10 @@ class Report:
         )
         block = '<{0} style="margin:3px 0; {1}">{2}</{0}>\n'.format
         parts = [block("p", "font-weight:bold", escape(self.title))]
-        if self.aligned:
-            style = "white-space:pre-wrap; word-break:break-all"
-            parts.append(block("pre", style, escape("\n".join(self.aligned))))
         parts.append(f'<table cellspacing="0" cellpadding="1">\n{cells}</table>\n')
+        if self.aligned:
+            lines = escape("\n".join(self.aligned))
+            parts.append(block("pre", "overflow-x:auto", lines))
         if self.notes:
             parts.append(block("p", f"color:{GREY}", escape(" ".join(self.notes))))
         return "".join(parts)
@@ -70,7 +75,7 @@ class Report:
         """For a console."""
         width = max((len(label) for label, _ in self.rows), default=0)
         rows = (f"{label:{width}}  {text}" for label, text in self.rows)
-        return "\n  ".join([self.title, *self.aligned, *rows, *self.notes])
+        return "\n  ".join([self.title, *rows, *self.aligned, *self.notes])
 
 
 def prediction_rows(
