@@ -15,6 +15,7 @@ from e2efold.scoring.base_pairs import find_base_pairs
 from e2efold.training.augmentation import cropped, grafted, mutated
 from e2efold.training.examples import Example, Source, read_examples, write_examples
 from e2efold.training.homolog_threading import threaded
+from e2efold.training.labelled import Labelled
 from e2efold.training.preparation import Preparation, cluster
 from e2efold.training.sampling import sampling_weights
 
@@ -59,11 +60,11 @@ def test_a_homolog_is_threaded_only_if_its_known_pairs_agree():
     known = as_known_structure("hairpin", folded(*HAIRPIN))
     sequence = RnaSequence(("GGCUGCCAGACUUCGGUCUGGCAGCCAAUA",))
     template = Query(sequence, known.pairs.matrix).align(known)
-    homolog = threaded("homolog", sequence, known.pairs, template)
+    homolog = threaded(Labelled("homolog", sequence, known.pairs), template)
     assert homolog.structure.sequence == sequence
     assert find_base_pairs(homolog.structure) == known.pairs
     other = BasePairs.from_dot_bracket("(((....)))....(((......)))....")
-    assert threaded("homolog", sequence, other, template) is None
+    assert threaded(Labelled("homolog", sequence, other), template) is None
 
 
 def test_each_cluster_and_each_source_gets_its_share():

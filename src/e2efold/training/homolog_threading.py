@@ -6,37 +6,30 @@ from e2efold.molecule.pairs import CAN_PAIR, UNPAIRED, BasePairs
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.molecule.structure import Structure
 from e2efold.molecule.template import GAP, KnownStructure, Template
-from e2efold.scoring.metrics import pair_scores
 from e2efold.training.augmentation import with_bases
+from e2efold.training.labelled import Labelled
 
-LEAST_COVERAGE = 0.75
-LEAST_AGREEMENT = 0.7
-"""The F1 between the known pairs and those that the template implies."""
-LEAST_IDENTITY = 0.5
+LEAST_SCORE = 38.0
+"""Of the whole alignment. Unrelated RNAs seldom reach it with the identity below."""
+LEAST_IDENTITY = 0.58
+SURE_SCORE = 0.9
+"""For each residue. At this score, any identity will do."""
+LEAST_OVERLAP = 0.65
+"""The matched share of the shorter of the two."""
+LEAST_AGREEMENT = 0.65
+"""The share of the known pairs of matched bases that the template has too."""
 
 
-def threaded(
-    name: str, sequence: RnaSequence, pairs: BasePairs, template: Template
-) -> KnownStructure | None:
-    """The template's coordinates with the query's bases, if the two agree on pairs.
+def threaded(labelled: Labelled, template: Template) -> KnownStructure | None:
+    """The template's coordinates with the query's bases, if the two are homologs.
 
-    Insertions, and the residues on either side of any gap, get no coordinates.
+    Flanks are cut off. Insertions, and the residues beside a gap, get no coordinates.
     """
-    matched = template.matched
-    to_query = {own: k for k, own in enumerate(matched.tolist()) if own != GAP}
-    copied = [
-        (to_query[i], to_query[j])
-        for i, j in template.pairs.pairs
-        if i in to_query and j in to_query
-    ]
-    possible = [(i, j) for i, j in copied if CAN_PAIR[tuple(sequence.codes[[i, j]])]]
-    implied = BasePairs.from_pairs(len(sequence), possible)
-    if (
-        template.coverage < LEAST_COVERAGE
-        or template.identity < LEAST_IDENTITY
-        or pair_scores(implied, pairs).f1 < LEAST_AGREEMENT
-    ):
+    if not _homologous(labelled.pairs, template):
         return None
+    first, last = np.flatnonzero(template.matched != GAP)[[0, -1]]
+    span = slice(first, last + 1)
+    matched, codes = template.matched[span], labelled.sequence.codes[span]
 
     chains = template.structure.sequence.chain_index[matched]
     steady = (np.diff(matched) == 1) & (np.diff(chains) == 0)
@@ -45,6 +38,28 @@ def threaded(
     coordinates[~placed] = np.nan
     letters = "".join(template.structure.sequence.letters[own] for own in matched)
     copy = Structure.from_coordinates(RnaSequence((letters,)), coordinates)
-    others = pairs.indices[(implied.partners[pairs.indices] == UNPAIRED).all(axis=1)]
-    both = BasePairs.from_pairs(len(sequence), [*possible, *others])
-    return KnownStructure(name, with_bases(copy, sequence.codes), both)
+
+    i, j = np.nonzero(matched[:, None] == _partners_of(matched, template.pairs))
+    copied = np.column_stack([i, j])[CAN_PAIR[codes[i], codes[j]] & (matched[i] != GAP)]
+    taken = BasePairs.from_pairs(len(matched), copied).partners != UNPAIRED
+    known = labelled.pairs.indices - first
+    known = known[((known >= 0) & (known < len(matched))).all(axis=1)]
+    both = BasePairs.from_pairs(len(matched), [*copied, *known[~taken[known].any(1)]])
+    return KnownStructure(labelled.name, with_bases(copy, codes), both)
+
+
+def _homologous(known: BasePairs, template: Template) -> bool:
+    matched, length = template.matched, known.length
+    i, j = known.indices[(matched[known.indices] != GAP).all(axis=1)].T
+    agreeing = np.sum(_partners_of(matched, template.pairs)[i] == matched[j])
+    return bool(
+        template.score * length >= LEAST_SCORE
+        and (template.identity >= LEAST_IDENTITY or template.score >= SURE_SCORE)
+        and template.coverage * length >= LEAST_OVERLAP * min(length, len(template))
+        and agreeing >= max(LEAST_AGREEMENT * len(i), 5)
+    )
+
+
+def _partners_of(matched: np.ndarray, pairs: BasePairs) -> np.ndarray:
+    """In the template's numbering, the partner of what each query residue matches."""
+    return np.where(matched != GAP, pairs.partners[matched], UNPAIRED)

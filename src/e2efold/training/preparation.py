@@ -13,7 +13,6 @@ from e2efold.errors import InputError
 from e2efold.homologs.template_alignment import Query
 from e2efold.homologs.template_library import Library
 from e2efold.homologs.template_search import CLOSE_IDENTITY, Searcher, sequence_identity
-from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.molecule.template import KnownStructure, Template
 from e2efold.secondary.thermodynamics import FoldingProblem, ensemble_probabilities
@@ -102,18 +101,15 @@ class Preparation:
                     yield replace(domain, source=Source.DOMAIN, templates=())
 
     def homolog(self, labelled: Labelled) -> Example | None:
-        """Thread an RNA on its best template, unless it is a mere hairpin."""
+        """Thread an RNA on a structure of similar size, if it has a homolog there."""
         length = len(labelled.sequence)
-        if length > LONGEST or _hairpin_loops(labelled.pairs) < 2:
+        if length > LONGEST:
             return None
-        similar = [
-            k for k, e in enumerate(self.experiments) if 0.75 < len(e) / length < 1.5
-        ]
+        sizes = np.array([len(example) for example in self.experiments]) / length
+        similar = np.flatnonzero((sizes > 0.45) & (sizes < 1.6)).tolist()
         query = Query(labelled.sequence, labelled.pairs.matrix)
         for index, template in self.searcher.search(query, 2, among=similar).items():
-            if known := threaded(
-                labelled.name, labelled.sequence, labelled.pairs, template
-            ):
+            if known := threaded(labelled, template):
                 return _example(known, Source.THREADED, self.experiments[index].cluster)
         return None
 
@@ -154,13 +150,6 @@ class Preparation:
 
 def _example(known: KnownStructure, source: Source, cluster: int) -> Example:
     return Example(known.name, known.structure, known.pairs, source, cluster)
-
-
-def _hairpin_loops(pairs: BasePairs) -> int:
-    """How many pairs enclose no other pair."""
-    closing = pairs.indices[:, 1]
-    earliest_later = np.minimum.accumulate(np.r_[closing, pairs.length][::-1])[::-1]
-    return int((closing < earliest_later[1:]).sum())
 
 
 def _ends_in_loop(example: Example) -> bool:

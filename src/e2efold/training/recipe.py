@@ -29,10 +29,10 @@ class LossWeights:
 
 @dataclass(frozen=True)
 class Sampling:
-    """How examples are drawn and varied. Each number is a share of the samples."""
+    """How examples are drawn and varied. Each fraction is a share of the samples."""
 
-    sources: tuple[float, ...] = (0.5, 0.3, 0.2, 0.0)
-    """In the order of `Source`. One that the set lacks leaves its share to the rest."""
+    sources: tuple[float, ...] = (0.62, 0.16, 0.22, 0.1)
+    """Relative shares, in the order of `Source`, of those that the set has."""
     grafted: float = 0.35
     mutated: float = 0.8
     predicted_pairs: float = 0.55
@@ -40,9 +40,9 @@ class Sampling:
     fresh_predictions: float = 0.25
     """Of the samples with predicted pairs; the others repeat a recent prediction."""
     templates: float = 0.45
-    own_template: float = 0.15
+    own_template: float = 0.25
     """Of those with templates. It shows the network what a near copy is worth."""
-    lengths: tuple[int, ...] = (32, 48, 64, 80, 96, 128, 192, 256)
+    lengths: tuple[int, ...] = (32, 48, 64, 80, 96, 128, 176, 224)
     """A batch is padded to one of these, and a longer RNA is cropped to the last."""
     growth_steps: int = 2000
     """Over these first steps, ever longer RNAs are let in. The structure module
@@ -68,7 +68,7 @@ class Recipe:
     adam_rate: float = 3e-3
     muon_rate: float = 1e-2
     """For the hidden matrices. At zero, they too are left to Adam."""
-    weight_decay: float = 0.04
+    weight_decay: float = 0.025
     decay_share: float = 0.7
     """The last part of the run, over which the rates fall linearly to zero."""
     cycles: int = 3

@@ -9,6 +9,7 @@ import numpy as np
 
 from e2efold.homologs.template_alignment import Query
 from e2efold.molecule.pairs import BasePairs
+from e2efold.molecule.template import Template
 from e2efold.network.features import Arrays, compact_features
 from e2efold.network.interface import Evidence
 from e2efold.secondary.fold import pair_probabilities
@@ -25,7 +26,8 @@ def sampling_weights(
 ) -> np.ndarray:
     """The chance of each example. Each source gets its share, and each cluster a part.
 
-    Tiny RNAs teach little, and an RNA with few pairs owes its shape to a protein.
+    Tiny RNAs teach little, an RNA with few pairs owes its shape to a protein, and a
+    fold that many clusters share, such as tRNA's, would crowd out the rare ones.
     """
     sources = np.array([example.source for example in examples])
     members = Counter((example.source, example.cluster) for example in examples)
@@ -34,10 +36,15 @@ def sampling_weights(
     paired = np.array([2 * len(example.pairs.pairs) for example in examples]) / lengths
     # Unlike copies of one structure, its domains and homologs each add something.
     weights = sizes ** np.where(sources == Source.EXPERIMENT, -1.0, -0.4)
-    weights *= np.minimum(lengths, 50) * np.where(paired < 0.2, 0.15, 1.0)
-    weights *= np.where(lengths > 300, 0.3, 1.0)
+    weights *= np.minimum(lengths, 70) * np.where(paired < 0.2, 0.15, 1.0)
+    weights *= np.where(lengths > 300, 0.15, 1.0)
+    weights /= [1 + sum(map(_same_fold, e.templates)) / 2 for e in examples]
     weights *= np.asarray(shares)[sources] / np.bincount(sources, weights)[sources]
     return weights / weights.sum()
+
+
+def _same_fold(template: Template) -> bool:
+    return template.score > 1.3 and template.coverage > 0.8
 
 
 class Sampler:
