@@ -31,7 +31,12 @@ class ChainsArg(Annotation):
 
     @classmethod
     def parse(cls, text: str, session: Any) -> Parsed:
-        spec, used, rest = AtomSpecArg.parse(text, session)
+        return cls.evaluate(AtomSpecArg.parse(text, session), session)
+
+    @classmethod
+    def evaluate(cls, parsed: Parsed, session: Any) -> Parsed:
+        """Turn an atom specifier into `Chains`."""
+        spec, used, rest = parsed
         residues = spec.evaluate(session).atoms.unique_residues
         nucleic = residues.filter(residues.polymer_types == Residue.PT_NUCLEIC)
         if not len(nucleic):
@@ -55,12 +60,12 @@ class SourceArg(Annotation):
         token, used, rest = next_token(text)
         if not (is_file(token) or NO_SPEC.fullmatch(token) or token != used):
             try:
-                AtomSpecArg.parse(text, session)
+                parsed = AtomSpecArg.parse(text, session)
             except AnnotationError:
                 if token.startswith("#"):
                     raise
             else:
-                return ChainsArg.parse(text, session)
+                return ChainsArg.evaluate(parsed, session)
         return token, used, rest
 
 

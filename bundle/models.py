@@ -11,6 +11,7 @@ from chimerax.atomic import AtomicStructure, Chain, Residue, Residues
 from chimerax.core.colors import Color
 from chimerax.core.commands import run
 from chimerax.geometry import Place
+from chimerax.nucleotides.cmd import nucleotides
 
 from e2efold.molecule.structure import ResidueId
 from e2efold.viewer.colours import NO_VALUE, PAIR_COLOURS, Scheme
@@ -61,12 +62,18 @@ class ChimeraXStructure:
     def atoms(self, chain: str) -> list[Atom]:
         found: list[Atom] = []
         for piece in self._chains()[chain]:
-            atoms = piece.existing_residues.atoms
-            atoms = atoms.filter(atoms.element_numbers > 1)
-            residues = atoms.residues
-            columns = (residues.names, atoms.names, atoms.element_names)
-            numbers = (atoms.scene_coords.tolist(), atoms.bfactors.tolist())
-            found += map(Atom, residue_ids(residues), *columns, *numbers)
+            residues = piece.existing_residues
+            atoms = residues.atoms.filter(residues.atoms.element_numbers > 1)
+            named = list(zip(residue_ids(residues), residues.names, strict=True))
+            columns = zip(
+                residues.indices(atoms.residues),
+                atoms.names,
+                atoms.element_names,
+                atoms.scene_coords.tolist(),
+                atoms.bfactors.tolist(),
+                strict=True,
+            )
+            found += [Atom(*named[row], *rest) for row, *rest in columns]
         return found
 
     def full_sequence(self, chain: str) -> list[ResidueId | str] | None:
@@ -101,7 +108,7 @@ class ChimeraXStructure:
         )
         if _can_draw_text():
             labels = [f"{level:g}" for level, _ in scheme.stops]
-            labels[-1] += f" ({scheme.label})"
+            labels[0] += f" ({scheme.label})"
             keys = (
                 f'"{c}:{text}"'
                 for (_, c), text in zip(scheme.stops, labels, strict=True)
@@ -145,10 +152,11 @@ class ChimeraXStructure:
         )
 
     def show_nucleotides(self) -> None:
-        """A ribbon and base slabs or, for a large RNA, a ladder."""
-        style = "tube/slab" if self.model.num_residues <= 300 else "ladder"
-        spec = self.spec()
-        self._run(f"style {spec} stick; cartoon {spec}; nucleotides {spec} {style}")
+        """A ribbon and filled rings, which draw far faster than slabs."""
+        residues = self.model.residues
+        residues.ribbon_displays = True
+        residues.atoms.draw_modes = residues.atoms.STICK_STYLE
+        nucleotides(self.model.session, "fill", objects=residues, create_undo=False)
 
     def _chains(self) -> dict[str, list[Chain]]:
         """A TER record splits a chain into pieces of one name."""
