@@ -6,8 +6,9 @@
 
 A shell time is a whole process. The others are a call in a session that has used the
 feature once, and a viewer's memory includes its worker's. The RNAs are generated, and
-a model of each stands in for its native and gives its map. Linux only. Prints a
-Markdown table.
+a model of each stands in for its native and gives its map. Start-up is `--help`, the
+import or, in ChimeraX, which loads nothing of ours until then, a command's first use.
+Linux only. Prints a Markdown table.
 """
 
 import argparse
