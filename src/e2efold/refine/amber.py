@@ -8,7 +8,13 @@ import openmm
 from openmm import app, unit
 
 from e2efold.molecule import geometry
-from e2efold.molecule.chemistry import ELEMENTS, IDEAL_BASES, Topology, neighbours
+from e2efold.molecule.chemistry import (
+    ELEMENTS,
+    IDEAL_BASES,
+    STEREOCENTRES,
+    Topology,
+    neighbours,
+)
 from e2efold.molecule.nucleotides import (
     ATOM_NAMES,
     C4,
@@ -27,6 +33,7 @@ from e2efold.refine.kinematics import lay_on
 
 ITERATIONS = 100
 CUTOFF = 1.0 * unit.nanometer
+CHIRAL_BARRIER = 500 * unit.kilocalorie_per_mole
 
 BACKBONE_HYDROGENS = "C5' C5' C4' C3' C2' O2' C1'"
 BASE_HYDROGENS = {
@@ -64,6 +71,8 @@ def minimized(structure: Structure, links: np.ndarray, stiffness: float) -> Stru
     )
     held = indices[: len(heavy)]
     system.addForce(_springs(held, positions, stiffness))
+    centres = np.arange(len(structure))[:, None, None] * SLOTS + STEREOCENTRES
+    system.addForce(_handedness(held[np.searchsorted(heavy, centres)], positions))
     platform = openmm.Platform.getPlatformByName("CPU")
     context = openmm.Context(
         system, openmm.VerletIntegrator(0.001), platform, {"Threads": "1"}
@@ -101,6 +110,15 @@ def _springs(
         force.addPerParticleParameter(name)
     for atom in atoms.tolist():
         force.addParticle(atom, positions[atom].tolist())
+    return force
+
+
+def _handedness(centres: np.ndarray, positions: np.ndarray) -> openmm.Force:
+    """Keep a clash of hydrogens from inverting a stereocentre, which AMBER allows."""
+    force, atoms = openmm.PeriodicTorsionForce(), centres.reshape(-1, 4)
+    angles = geometry.dihedral(*positions[atoms.T])
+    for four, angle in zip(atoms.tolist(), angles.tolist(), strict=True):
+        force.addTorsion(*four, 1, angle + np.pi, CHIRAL_BARRIER)
     return force
 
 

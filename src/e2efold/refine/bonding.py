@@ -33,6 +33,7 @@ def _reaches() -> np.ndarray:
     reach = np.ones((3, SITES, SITES))
     reach[0] = 0
     reach[0][np.ix_([P, OP1, OP2, O5, C5, O2], range(CHI_CARBON, SLOTS))] = 1
+    reach[0][np.ix_([P, OP1, OP2], [O4, C3, O3, C2, O2, C1, RING_CENTRES[0]])] = 1
     before, after = np.full((2, SITES), 4)  # bonds away from the link O3'-P
     before[[O3, C3, RING_CENTRES[0], C2, C4, C5, O4, C1, O2]] = 0, 1, 0, 2, 2, *[3] * 4
     after[[P, OP1, OP2, O5, C5, C4]] = 0, 1, 1, 1, 2, 3

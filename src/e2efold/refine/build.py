@@ -25,12 +25,14 @@ from e2efold.secondary.decoding import decode
 
 A_FORM = np.radians([-66.0, 174.0, 54.0, 81.0, -151.0, -72.0, -161.0])
 """The `TORSIONS` of a helix."""
+A_FORM_STRENGTHS = (0.5, 0.5, 0.5, 0.5, 4.0, 0.5, 0.5)
+"""Epsilon is held best: on its far side the phosphate jams against the sugar."""
 
 FOLDING = (
     Stage(40, closure=1, broad=1, tether=0, pairs=0.3, torsions=5),
-    Stage(50, closure=3, sharp=1, tether=0, torsions=10, spheres=3),
-    Stage(50, closure=20, sharp=1, tether=0, pairs=2, torsions=10, atoms=10),
-    Stage(60, closure=500, sharp=1, tether=0, pairs=2, torsions=10, atoms=50),
+    Stage(50, closure=3, sharp=1, tether=0, torsions=7, spheres=3),
+    Stage(50, closure=20, sharp=1, tether=0, pairs=2, torsions=7, atoms=10),
+    Stage(60, closure=500, sharp=0.6, tether=0, pairs=2, torsions=7, atoms=50),
 )
 REPAIRING = (
     Stage(20, closure=1),
@@ -38,9 +40,8 @@ REPAIRING = (
     Stage(40, closure=20, atoms=10),
     Stage(60, closure=300, atoms=50),
 )
-STARTS = slice(0, 3)
-ATTEMPTS = 12
-AMBER_SPRINGS = (3.0, 300.0)
+ATTEMPTS = 20
+AMBER_SPRINGS = (3.0, 50.0, 2000.0)
 """In kcal/mol/Å²."""
 
 
@@ -57,7 +58,7 @@ def build(estimate: Estimate, *, seed: int = 0, minimize: bool = True) -> Struct
         if len(rough) > 3:
             scaled = embedding(estimate.restraints)
             traces += [scaled, -scaled]
-        starts = [posed(goal, goal.torsions, trace) for trace in traces[STARTS]]
+        starts = [posed(goal, goal.torsions, trace) for trace in traces]
         built = settle(numbered, goal, starts, FOLDING, random, minimize)
     return replace(rough, coordinates=built.coordinates)
 
@@ -85,7 +86,7 @@ def goal_near(structure: Structure) -> Goal:
         intended_links(structure),
         _fitted_puckers(structure),
         np.tile(A_FORM, (len(structure), 1)),
-        np.full((len(structure), len(A_FORM)), 0.5),
+        np.tile(A_FORM_STRENGTHS, (len(structure), 1)),
         find_base_pairs(structure),
         structure.coordinates,
     )
@@ -132,10 +133,11 @@ def settle(
         LOG.append(summarize_faults(faults) + str([f.atoms for f in faults[:2]] or ""))
         if not faults:
             return structure
-        troubled = np.zeros(len(like), bool)
-        troubled[[i for fault in faults for i in fault.residues]] = True
-        trust[np.convolve(troubled, np.ones(3))[1:-1] > 0] *= 0.3
-        sites[troubled] += random.normal(0, attempt, (troubled.sum(), 1, 3))
+        troubled = np.unique([i for fault in faults for i in fault.residues])
+        trust[(troubled[:, None] + [-1, 0, 1]).clip(0, len(like) - 1)] *= 0.3
+        torsions = goal.torsions + random.normal(0, 0.3 * attempt, goal.torsions.shape)
+        shifts = random.normal(0, 0.7 * attempt, (len(like), 1, 3))
+        sites[troubled] = posed(goal, torsions, sites[:, :SLOTS] + shifts)[troubled]
         snagged = attempt > 1 or any("ring" in fault.kind for fault in faults)
         starts, left = [sites], stages[-3:] if snagged else stages[-2:]
     raise ChemistryError(

@@ -7,6 +7,8 @@ import numpy as np
 
 Objective = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 """From variables (..., B) to B energies and their gradient (..., B)."""
+Preconditioner = Callable[[np.ndarray], np.ndarray]
+"""Applies a rough inverse Hessian to a gradient."""
 
 MEMORY = 6
 
@@ -15,13 +17,13 @@ def descend(
     objective: Objective,
     start: np.ndarray,
     steps: int,
-    precondition: Callable[[np.ndarray], np.ndarray],
+    precondition: Preconditioner,
     longest_step: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Lower each start's energy, and return the variables (..., B) and energies (B,).
 
-    `precondition` applies a rough inverse Hessian. There is no line search: a step
-    that fails is dropped and the next one is shorter, so all starts keep pace.
+    There is no line search: a step that fails is dropped and the next one is shorter,
+    so all starts keep pace.
     """
     position = start
     energy, gradient = objective(position)
@@ -54,6 +56,16 @@ def descend(
         reach = np.where(better, 2 * reach, 0.4 * np.minimum(reach, length))
         reach = reach.clip(1e-4, longest_step)
     return position, energy
+
+
+def compliance(springs: np.ndarray, grounding: np.ndarray | float) -> np.ndarray:
+    """How n points yield to forces, if joined by springs (n, n) and each held in place.
+
+    As a preconditioner it lets a helix move as a whole, not one atom after another.
+    """
+    springs = springs + springs.T
+    hessian = np.diag(springs.sum(1) + grounding) - springs
+    return np.linalg.inv(hessian).astype(np.float32)
 
 
 def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:

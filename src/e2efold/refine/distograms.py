@@ -15,22 +15,23 @@ from e2efold.molecule.estimate import (
 from e2efold.molecule.nucleotides import SLOTS
 from e2efold.refine.terms import TABLE_DISTANCES
 
-T = dict(
-    far=100,
-    w0=0.3,
-    w1=0.06,
-    nu=1.5,
-    ref=0.0,
-    floor=1e-3,
-    alpha=0.0,
-    near=1.0,
-    farw=0.3,
-    cut=15.0,
-    temp=1.0,
-)
+CLOSE = 15.0
+"""lDDT counts the distances that are truly below this, in Å."""
+DISTANCES_PER_RESIDUE = 100
+"""About as many close distances are kept, and as many distant ones."""
+SHARPENING = 1.25
+LIKELIHOOD_WEIGHT = 0.4
+LDDT_WEIGHT = 6.0
 
-_OFFSETS = TABLE_DISTANCES - DISTANCE_CENTRES[:, None]
-_OFFSETS[-1] = _OFFSETS[-1].clip(max=0)  # the last bin has no upper end
+# What a true distance (rows) makes of a model's distance (columns).
+_TRUE = DISTANCE_CENTRES[:, None]
+_ERRORS = TABLE_DISTANCES - _TRUE
+_ERRORS[-1] = _ERRORS[-1].clip(max=0)  # the last bin has no upper end
+_COST = np.hypot(1, _ERRORS / (1 + 0.1 * _TRUE))
+_LIKELIHOOD = (1 + (_ERRORS / (0.3 + 0.06 * _TRUE)) ** 2) ** -1.5 * (
+    CLOSE / _TRUE
+) ** 0.5
+_LDDT = (1 + (_ERRORS / 1.5) ** 2) ** -0.75 / (1 + (_TRUE / (CLOSE + 1)) ** 8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,44 +44,39 @@ class DistanceSample:
     probabilities: np.ndarray
     """Shape (n, 40)."""
     weights: np.ndarray
-    """Larger for close atoms, and making up for the distances left out."""
+    """They make up for the distances left out, but keep the pull on a residue bounded."""
 
     @classmethod
     def draw(cls, restraints: Restraints, random: np.random.Generator) -> Self:
         """Keep a number of distances that grows in step with the length."""
         length = restraints.distances.shape[1]
         i, j = np.triu_indices(length, 1)
-        close = np.searchsorted(DISTANCE_CENTRES, T["cut"])
-        closeness = np.stack(
-            [np.exp(d[i, j, :close]).sum(-1) for d in restraints.distances]
-        )
-        closeness *= min(1, 100 * length / (closeness.sum() + 1))
-        chance = (3 * closeness).clip(min(1, 2 * T["far"] / (5 * length)), 1)
+        bins = np.searchsorted(DISTANCE_CENTRES, CLOSE)
+        close = np.stack([np.exp(d[i, j, :bins]).sum(-1) for d in restraints.distances])
+        budget = DISTANCES_PER_RESIDUE * length
+        close *= min(1, budget / (close.sum() + 1))
+        chance = (3 * close).clip(min(1, budget / (close.size + 1)), 1)
         atom, k = np.nonzero(random.random(chance.shape) < chance)
-        far_weight = T["farw"] * min(1, 100 / length)
-        probabilities = np.exp(T["temp"] * restraints.distances[atom, i[k], j[k]])
+        probabilities = np.exp(SHARPENING * restraints.distances[atom, i[k], j[k]])
         return cls(
             np.column_stack([i[k], j[k]]),
             np.array(DISTOGRAM_ATOMS)[atom],
             probabilities / probabilities.sum(-1, keepdims=True),
-            (far_weight + T["near"] * closeness[atom, k]) / chance[atom, k],
+            LIKELIHOOD_WEIGHT * min(1, 100 / length) / chance[atom, k],
         )
 
     def broad_energies(self) -> np.ndarray:
         """The expected error, which has one minimum. Shape (n, 96)."""
-        errors = np.hypot(1, _OFFSETS / (1 + 0.1 * DISTANCE_CENTRES[:, None]))
-        return self.probabilities @ errors.astype(np.float32)
+        return self._expected(_COST) * self.weights.astype(np.float32)[:, None]
 
     def sharp_energies(self) -> np.ndarray:
-        """Minus the log of a smoothed probability. Shape (n, 96)."""
-        widths = T["w0"] + T["w1"] * DISTANCE_CENTRES[:, None]
-        kernel = (1 + (_OFFSETS / widths) ** 2) ** -T["nu"] * (
-            DISTANCE_CENTRES[:, None] / 15
-        ) ** -T["ref"]
-        smooth = self.probabilities @ kernel.astype(np.float32) + T["floor"]
-        return (
-            -np.log(smooth) if not T["alpha"] else -(smooth ** T["alpha"]) / T["alpha"]
-        )
+        """Minus the log-likelihood, less the expected lDDT. Shape (n, 96)."""
+        energies = -np.log(self._expected(_LIKELIHOOD) + 1e-3)
+        energies *= self.weights[:, None]
+        return energies - LDDT_WEIGHT * self._expected(_LDDT)
+
+    def _expected(self, table: np.ndarray) -> np.ndarray:
+        return self.probabilities @ table.astype(np.float32)
 
 
 def embedding(restraints: Restraints) -> np.ndarray:

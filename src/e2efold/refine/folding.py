@@ -1,6 +1,5 @@
 """Fold ideal nucleotides under restraints, from soft and coarse to stiff and fine."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,10 +8,10 @@ import numpy as np
 from e2efold.molecule.nucleotides import SLOTS
 from e2efold.molecule.pairs import BasePairs
 from e2efold.refine.bonding import closure, pairing, repulsion, torsion_wells
-from e2efold.refine.descent import descend
+from e2efold.refine.descent import Preconditioner, compliance, descend
 from e2efold.refine.distograms import DistanceSample
-from e2efold.refine.kinematics import SITES, IdealChain
-from e2efold.refine.terms import DistanceTable, Term, Tether, Vectors, total
+from e2efold.refine.kinematics import CHI, SITES, VARIABLES, IdealChain
+from e2efold.refine.terms import DistanceTable, Term, Tether, Vectors, column, total
 
 
 class Stage(NamedTuple):
@@ -28,8 +27,7 @@ class Stage(NamedTuple):
     spheres: float = 0
     atoms: float = 0
     density: float = 0
-    survivors: int = 1
-    """How many starts go on to the next stage."""
+    """For each residue."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +51,7 @@ class Goal:
 def fold(
     goal: Goal, starts: list[np.ndarray], stages: tuple[Stage, ...], trust: np.ndarray
 ) -> np.ndarray:
-    """Take starts of ideal residues (L, SITES, 3) through the stages. One survives.
+    """Take ideal residues (L, SITES, 3) through the stages; the first picks a start.
 
     `trust` (L,) scales the restraints on each residue, but not its chemistry.
     """
@@ -64,13 +62,13 @@ def fold(
         active = [(weights[key], term) for key, term in terms.items() if weights[key]]
         smoother = _smoother(goal, stage, trust)
         ends = [_relax(IdealChain(s), active, stage.steps, smoother) for s in starts]
-        best = np.argsort([energy for _, energy in ends], kind="stable")
-        starts = [ends[k][0] for k in best[: stage.survivors]]
+        starts = [min(ends, key=lambda end: end[1])[0]]
     return starts[0]
 
 
 def energy_terms(goal: Goal, sites: np.ndarray, trust: np.ndarray) -> dict[str, Term]:
-    strengths = goal.torsion_strengths * trust[:, None]
+    """By their names in `Stage`."""
+    strengths = goal.torsion_strengths * np.sqrt(trust)[:, None]
     terms: dict[str, Term] = {
         "closure": closure(sites, goal.links, np.minimum(trust**-0.5, 4)),
         "pairs": pairing(goal.pairs, trust),
@@ -85,9 +83,7 @@ def energy_terms(goal: Goal, sites: np.ndarray, trust: np.ndarray) -> dict[str, 
         vectors = Vectors(
             SITES * sample.residues + sample.slots[:, None], sites.size // 3
         )
-        weights = (sample.weights * trust[sample.residues].min(-1))[:, None].astype(
-            np.float32
-        )
+        weights = column(trust[sample.residues].min(-1))
         terms["broad"] = DistanceTable(vectors, weights * sample.broad_energies())
         terms["sharp"] = DistanceTable(vectors, weights * sample.sharp_energies())
     if goal.density:
@@ -95,33 +91,26 @@ def energy_terms(goal: Goal, sites: np.ndarray, trust: np.ndarray) -> dict[str, 
     return terms
 
 
-def _smoother(
-    goal: Goal, stage: Stage, trust: np.ndarray
-) -> Callable[[np.ndarray], np.ndarray]:
-    """A rough inverse Hessian, by which residues that are held together move together."""
-    length = len(goal.codes)
-    springs = np.zeros((length, length))
-    chain = np.flatnonzero(goal.links)
-    springs[chain, chain + 1] += stage.closure
+def _smoother(goal: Goal, stage: Stage, trust: np.ndarray) -> Preconditioner:
+    """A rough inverse Hessian: residues that are held together move together."""
+    springs = np.diag(stage.closure * goal.links.astype(float), 1)
     springs[*goal.pairs.indices.T] += 5 * stage.pairs
     if sample := goal.distances:
-        spread = 1 / np.square(sample.probabilities).sum(-1)
-        np.add.at(
-            springs,
-            tuple(sample.residues.T),
-            0.3 * (stage.broad + stage.sharp) * sample.weights / spread**2,
-        )
-    springs += springs.T
-    held = springs.sum(1) + 10 * stage.tether * trust + 0.05
-    compliance = np.linalg.inv(np.diag(held) - springs).astype(np.float32)
-    turning = np.ones((10, length, 1), np.float32)
-    turning[:6, :, 0] = 2 / held
-    turning[6] = 2 / (held - 1.8 * stage.closure).clip(1 + stage.atoms / 5)[:, None]
-    turning[7:] = 2 / (stage.closure + 1)
+        sharpness = np.square(sample.probabilities).sum(-1) ** 2
+        stiffness = 0.3 * (stage.broad + stage.sharp) * sharpness
+        np.add.at(springs, tuple(sample.residues.T), stiffness)
+    grounding = 10 * stage.tether * trust + 0.05
+    shifting = compliance(springs, grounding)
+
+    held = (springs + springs.T).sum(1) + grounding
+    turning = np.empty((VARIABLES, len(held), 1), np.float32)
+    turning[:CHI, :, 0] = 2 / held
+    turning[CHI, :, 0] = 2 / (held - 1.8 * stage.closure).clip(1 + stage.atoms / 5)
+    turning[CHI + 1 :] = 2 / (stage.closure + 1)
 
     def smooth(gradient: np.ndarray) -> np.ndarray:
         step = gradient * turning
-        step[:3, :, 0] = gradient[:3, :, 0] @ compliance
+        step[:3, :, 0] = gradient[:3, :, 0] @ shifting
         return step
 
     return smooth
@@ -131,7 +120,7 @@ def _relax(
     chain: IdealChain,
     terms: list[tuple[float, Term]],
     steps: int,
-    smoother: Callable[[np.ndarray], np.ndarray],
+    smoother: Preconditioner,
 ) -> tuple[np.ndarray, float]:
     def objective(variables: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         points, axes = chain.place(variables)

@@ -64,6 +64,8 @@ _MOVES = np.stack(
 ).astype(np.float32)
 
 VARIABLES = 3 + len(_PARENTS)
+"""A shift, then the hinges' angles."""
+CHI = 6
 LEVERS = np.array([4, 4, 4, 2.5, 2.5, 2, 1.5], np.float32)
 """Angles are scaled by these lengths, so that every variable moves atoms alike."""
 
@@ -100,7 +102,7 @@ def lay_on(
 
 
 class IdealChain:
-    """Residues near a given pose. Its variables (VARIABLES, L, 1) are 0 in that pose."""
+    """Residues near a pose, in which the variables (VARIABLES, L, 1) are 0."""
 
     def __init__(self, sites: np.ndarray) -> None:
         """Take the pose from ideal residues (L, SITES, 3), NaN for an unused site."""
@@ -124,7 +126,7 @@ class IdealChain:
         now = dihedral(*shapes[:, _HINGE_ATOMS].transpose(2, 0, 1, 3))
         turns = np.nan_to_num(torsions[:, HINGE_TORSIONS] - now)
         variables = chain.rest()
-        variables[6:, :, 0] = (turns * LEVERS[3:]).T
+        variables[CHI:, :, 0] = (turns * LEVERS[3:]).T
         return cls(chain.sites(variables))
 
     def rest(self) -> np.ndarray:
