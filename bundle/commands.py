@@ -120,6 +120,7 @@ GRAMMAR: dict[str, tuple[Callable, dict[str, Any]]] = {
                 *MAP,
                 ("samples", IntArg),
                 ("recycles", IntArg),
+                ("converge", BoolArg),
                 ("device", StringArg),
                 *MODELLING,
             ],

@@ -11,7 +11,6 @@ from chimerax.atomic import AtomicStructure, Chain, Residue, Residues
 from chimerax.core.colors import Color
 from chimerax.core.commands import run
 from chimerax.geometry import Place
-from chimerax.nucleotides.cmd import nucleotides
 
 from e2efold.molecule.structure import ResidueId
 from e2efold.viewer.colours import NO_VALUE, PAIR_COLOURS, Scheme
@@ -154,9 +153,8 @@ class ChimeraXStructure:
     def show_nucleotides(self) -> None:
         """A ribbon and filled rings, which draw far faster than slabs."""
         residues = self.model.residues
-        residues.ribbon_displays = True
+        residues.ribbon_displays = residues.ring_displays = True
         residues.atoms.draw_modes = residues.atoms.STICK_STYLE
-        nucleotides(self.model.session, "fill", objects=residues, create_undo=False)
 
     def _chains(self) -> dict[str, list[Chain]]:
         """A TER record splits a chain into pieces of one name."""

@@ -16,7 +16,9 @@ ROOT = Path(__file__).parents[2]
 def test_attributes_serve_other_commands_and_survive_a_session(app, native, tmp_path):
     (model,) = app.type("e2efold /R alignTo #1/R minimize false")
     assert model.name == "native_R_model"
+    app.type("wait 1")
     app.reopen_session(tmp_path)
+    assert "Unable" not in app.log()
     residues = app.atoms("#2").unique_residues
     np.testing.assert_allclose(
         [r.plddt for r in residues], app.b_factors("#2"), atol=0.01

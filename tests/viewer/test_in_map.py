@@ -7,7 +7,7 @@ import pytest
 from made_up import map_of, write_map
 from viewer_apps import HAIRPIN, only_chimerax, rmsd
 
-from e2efold.formats.maps import DensityMap
+from e2efold.formats.maps import DensityMap, read_map
 from e2efold.formats.structures import read_structure
 from e2efold.molecule.nucleotides import C3
 from e2efold.viewer.host import Spec
@@ -82,6 +82,19 @@ def test_each_form_of_map(app, native, density, tmp_path, name, change, form):
     )
     assert shown.mean() > 0.5 * density.values.max()
     assert min(residue.map_correlation for residue in atoms.unique_residues) > 0.6
+
+
+@pytest.mark.parametrize("axes", [(0, 1, 2), (1, 2, 0)])
+@pytest.mark.parametrize(("name", "start"), [("a.mrc", None), ("a.ccp4", (-40, 9, 22))])
+def test_an_open_map_reads_as_its_file(app, density, tmp_path, name, start, axes):
+    def peak(density):
+        index = np.unravel_index(density.values.argmax(), density.values.shape)
+        return density.transform @ (*index, 1)
+
+    file = write_map(tmp_path / name, density, axes=axes, start=start)
+    app.drag(app.open(file))
+    (shown,) = app.commands.viewer.maps()
+    np.testing.assert_allclose(peak(shown.density()), peak(read_map(file)), atol=0.01)
 
 
 def test_mistakes_with_maps(app, native, density, tmp_path):

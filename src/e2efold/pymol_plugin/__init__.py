@@ -27,8 +27,8 @@ def e2efold(source: str, *, _self: Any = cmd, **options: Any) -> list[str] | Non
         e2efold SEQUENCE|SELECTION|FILE [, name=N] [, model=M] [, pairs=P] [, shape=F]
             [, msa=F] [, templates=T] [, align_to=SELECTION|none]
             [, in_map=MAP, resolution=R [, region=(X,Y,Z,RADIUS)|SELECTION] [, trim=1]]
-            [, samples=N] [, seed=N] [, recycles=N] [, minimize=0] [, device=D]
-            [, results_directory=DIR] [, wait=1]
+            [, samples=N] [, seed=N] [, recycles=N] [, converge=1] [, minimize=0]
+            [, device=D] [, results_directory=DIR] [, wait=1]
 
     EXAMPLE
 

@@ -19,8 +19,8 @@ from e2efold.viewer.frames import Sphere, enclosing_sphere
 MAP_OPTIONS = "in_map resolution region trim"
 MODELLING_OPTIONS = "name seed minimize results_directory"
 OPTIONS = {
-    "e2efold": "model pairs shape msa templates align_to samples recycles device "
-    f"{MAP_OPTIONS} {MODELLING_OPTIONS}",
+    "e2efold": "model pairs shape msa templates align_to samples recycles "
+    f"converge device {MAP_OPTIONS} {MODELLING_OPTIONS}",
     "fit": f"{MAP_OPTIONS} {MODELLING_OPTIONS}",
     "debfold": "shape msa constraints save build name",
     "shell": "",
@@ -95,7 +95,7 @@ class Grammar:
             return {}
         parsers: dict[str, Callable[[str], Any]] = {
             **dict.fromkeys(("samples", "seed", "recycles"), int),
-            **dict.fromkeys(("trim", "minimize", "build", "wait"), _truth),
+            **dict.fromkeys(("trim", "converge", "minimize", "build", "wait"), _truth),
             **dict.fromkeys(("templates", "align_to"), self._source),
             "resolution": float,
             "in_map": self._map,

@@ -19,12 +19,11 @@ def remember_loaded_files() -> None:
     load = cmd.load
 
     @wraps(load)
-    def noting_load(filename: Any, *arguments: Any, **options: Any) -> Any:
-        pymol = options.get("_self", cmd)
-        before = set(pymol.get_names("objects"))
-        result = load(filename, *arguments, **options)
-        file = Path(pymol.exp_path(str(filename).strip("\"'"))).absolute()
-        _files.update(dict.fromkeys(set(pymol.get_names("objects")) - before, file))
+    def noting_load(filename: Any, object: str = "", *more: Any, **options: Any) -> Any:
+        result = load(filename, object, *more, **options)
+        file = Path(cmd.exp_path(str(filename).strip("\"'"))).absolute()
+        stem = file.name.removesuffix(".gz").rpartition(".")[0]
+        _files[str(object).strip() or stem] = file
         return result
 
     cmd.load = cmd.keyword["load"][0] = noting_load
@@ -34,4 +33,7 @@ def file_of(name: str, pymol: Any) -> Path | None:
     """The file noted for an object, else one of its name where `fetch` saves."""
     folder = Path(pymol.exp_path(pymol.get("fetch_path")))
     guesses = (folder / f"{n}{s}" for n in (name, name.lower()) for s in SUFFIXES)
-    return _files.get(name) or next(filter(Path.is_file, guesses), None)
+    noted = (
+        file for given, file in _files.items() if pymol.get_legal_name(given) == name
+    )
+    return next(noted, None) or next(filter(Path.is_file, guesses), None)

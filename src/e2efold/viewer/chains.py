@@ -158,7 +158,7 @@ def closest_native(record: Record, open_ones: Sequence[OpenStructure]) -> Chains
 
 
 def _modelled(structure: Structure) -> set[tuple[ResidueId, str]]:
-    seen = structure.select(structure.atom_mask.any(axis=1))
+    seen = structure.select(np.flatnonzero(structure.atom_mask.any(axis=1)))
     return set(zip(seen.residue_ids, seen.sequence.letters, strict=True))
 
 

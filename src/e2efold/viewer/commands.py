@@ -32,7 +32,7 @@ NO_NATIVE = "none"
 
 
 class Commands:
-    """One a viewer. Wrong input raises `InputError`, at once where it can."""
+    """A viewer has one. Wrong input raises `InputError`, at once where it can."""
 
     def __init__(self, viewer: Viewer) -> None:
         self.viewer = viewer
@@ -52,7 +52,7 @@ class Commands:
 
     def e2efold(
         self,
-        source: Source,
+        source: Source | Record,
         *,
         wait: bool,
         name: str | None = None,
@@ -80,10 +80,8 @@ class Commands:
                     motion[:3, :3], motion[:3, 3]
                 )
         if isinstance(templates, Chains):
-            options["templates"], labels["templates"] = (
-                templates.read(),
-                templates.label,
-            )
+            labels["templates"] = templates.label
+            options["templates"] = templates.read()
         else:
             options["templates"] = templates
         arguments = record, Options(region=region, **options), labels
@@ -159,10 +157,8 @@ class Commands:
             self.display.show_pairs(card, origin)
             if not build:
                 return card.sequence.split(card.pairs.dot_bracket())
-            still_open = origin and origin.structure.is_open
-            again = source if still_open else str(record.sequence)
-            label = name or (None if still_open else record.name)
-            return self.e2efold(again, wait=wait, name=label, pairs=card.pairs)
+            again = source if origin and origin.structure.is_open else record
+            return self.e2efold(again, wait=wait, name=name, pairs=card.pairs)
 
         arguments = record, evidence, file
         return self.tracker.run(record.name, "debfold", arguments, show, wait)
@@ -215,16 +211,23 @@ class Commands:
 
         def show(made: tuple[list[Card], Result]) -> Models:
             cards, result = made
-            saved = destination and save_result(destination, name, result)
-            return self.display.open_models(name, cards, frame, saved)
+            rows = []
+            if destination:
+                try:
+                    rows = [("Saved", str(save_result(destination, name, result)))]
+                except InputError as error:  # the models must open all the same
+                    rows = [("Not saved", str(error))]
+            return self.display.open_models(name, cards, frame, rows)
 
         return self.tracker.run(name, task, arguments, show, wait)
 
 
 def _read(
-    source: Source, limit: int, with_pairs: bool = True
+    source: Source | Record, limit: int, with_pairs: bool = True
 ) -> tuple[Record, Chains | None]:
     """The record to fold, and the open residues that it was taken from."""
+    if isinstance(source, Record):
+        return source, None
     if isinstance(source, str):
         return read_record(source, limit=limit, with_pairs=with_pairs), None
     record = source.record(limit)

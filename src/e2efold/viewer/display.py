@@ -24,7 +24,7 @@ from e2efold.viewer.chains import Chains
 from e2efold.viewer.colours import SCHEMES
 from e2efold.viewer.frames import Frame, NativeFrame
 from e2efold.viewer.host import Command, OpenStructure, Rung, Viewer, Watcher
-from e2efold.viewer.report import Link
+from e2efold.viewer.report import Link, Row
 
 VIEWS = (*SCHEMES, "pairs", "diagram", "pae", "report", "sample")
 """What `e2efold show` takes."""
@@ -41,7 +41,7 @@ class Display:
         self._latest: tuple[Card, OpenStructure | None] | None = None
 
     def open_models(
-        self, name: str, cards: Sequence[Card], frame: Frame | None, saved: Path | None
+        self, name: str, cards: Sequence[Card], frame: Frame | None, rows: list[Row]
     ) -> Sequence[OpenStructure]:
         """Open a job's models where its native or map is now, and report the best."""
         motion, notes = np.eye(4), []
@@ -56,7 +56,6 @@ class Display:
         models = self.viewer.open_models(name, texts, motion)
         if frame is None:
             models[0].focus()
-        rows = [("Saved", str(saved))] if saved else []
         cards = [replace(c, report=c.report.extended(rows, notes)) for c in cards]
         for card, model in zip(cards, models, strict=True):
             card.attach(model)
@@ -79,15 +78,12 @@ class Display:
             card = self._judged(card, chains)
         elif chains:
             note = "The structure was closed during the job, so no pairs are drawn."
-            card, chains = (
-                replace(card, report=card.report.extended(notes=[note])),
-                None,
-            )
+            card = replace(card, report=card.report.extended(notes=[note]))
         self.viewer.show_report(card.report, ())
         self._latest = card, chains.structure if chains else None
         self.tell(self.watchers)
         if self.viewer.has_window:
-            self.show("diagram", None)
+            self._show_in_panel("diagram")
 
     def report(
         self, card: Card, structure: OpenStructure, more: Sequence[Link] = ()
@@ -147,20 +143,23 @@ class Display:
     def _show_picture(
         self, view: str, card: Card, structure: OpenStructure | None
     ) -> None:
-        if view == "diagram":
-            file = self._scratch_file(".svg", card.diagram())
-        elif card.aligned_error_text is None:
-            raise InputError("Only the compact model predicts the aligned error.")
-        else:
+        if view == "pae":
+            if card.aligned_error_text is None:
+                raise InputError("Only a prediction by compact has an aligned error.")
             file = self._scratch_file(ALIGNED_ERROR_FILE, card.aligned_error_text)
             if structure and self.viewer.plot_aligned_error(structure, file):
                 return
-        if not self.viewer.has_window:
-            self.viewer.show_message(f"E2EFold: there is no window, so see {file}")
+        if self.viewer.has_window:
+            self._latest = card, structure
+            self.tell(self.watchers)
+            self._show_in_panel(view)
             return
-        self._latest = card, structure
+        if view == "diagram":
+            file = self._scratch_file(".svg", card.diagram())
+        self.viewer.show_message(f"E2EFold: there is no window, so see {file}")
+
+    def _show_in_panel(self, view: str) -> None:
         self.viewer.show_panel()
-        self.tell(self.watchers)
         for watcher in self.watchers:
             watcher.show_picture(view)
 
