@@ -77,7 +77,7 @@ class ChimeraXStructure:
 
     def full_sequence(self, chain: str) -> list[ResidueId | str] | None:
         whole, *more = self._chains()[chain]
-        if more or not whole.from_seqres:
+        if more:
             return None
         ids = iter(residue_ids(whole.existing_residues))
         pairs = zip(whole.residues, whole.characters, strict=True)
