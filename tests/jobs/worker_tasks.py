@@ -1,6 +1,8 @@
 """Jobs for the tests of the worker process."""
 
+import ctypes
 import os
+import sys
 import time
 from pathlib import Path
 
@@ -19,6 +21,8 @@ def where(*, progress):
 
 def linger(*, progress):
     progress("lingering")
+    if sys.platform == "linux":
+        ctypes.PyDLL(None).sleep(600)  # holding the GIL, as ViennaRNA does
     time.sleep(600)
 
 

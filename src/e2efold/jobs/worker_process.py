@@ -1,9 +1,11 @@
 """The program that `worker.Worker` starts: it runs the jobs that it is sent."""
 
+import ctypes
 import os
 import pickle
 import pkgutil
 import signal
+import sys
 import threading
 import traceback
 from queue import SimpleQueue
@@ -11,10 +13,14 @@ from typing import IO, Any, NoReturn
 
 from e2efold.errors import E2EFoldError
 
+SET_PARENT_DEATH_SIGNAL = 1
+
 
 def main() -> NoReturn:
     """Answer each job with `progress` messages, then one `result` or `error`."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the viewer decides what Ctrl-C does
+    if sys.platform == "linux":  # `_listen` must wait while a C library holds the GIL
+        ctypes.CDLL(None).prctl(SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
     requests, replies = _take_pipes()
     jobs: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, jobs), daemon=True).start()
