@@ -15,7 +15,7 @@ def steps():
     """Each `yield` gives the event loop a moment."""
     from e2efold.viewer.panel import Panel
 
-    window.resize(1280, 880)
+    window.resize(920, 860)
     cmd.load(os.environ["NATIVE"], "native")
     cmd.do("bg_color white; hide everything; show cartoon; color grey80")
     cmd.do("set cartoon_ladder_mode, 0, native")

@@ -17,4 +17,8 @@ def make_dock(commands: Commands) -> Any:
     left = QtCore.Qt.DockWidgetArea.LeftDockWidgetArea
     window.setCorner(QtCore.Qt.Corner.TopLeftCorner, left)
     window.addDockWidget(left, dock)
+    if not window.isMaximized():  # make room, rather than take it from the 3D view
+        room = window.screen().availableSize().width()
+        wanted = min(window.width() + dock.sizeHint().width(), room)
+        window.resize(max(wanted, window.width()), window.height())
     return dock
