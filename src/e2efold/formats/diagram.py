@@ -146,8 +146,8 @@ def _labels(
     sequence: RnaSequence, points: np.ndarray, taken: np.ndarray, numbers: Sequence[int]
 ) -> Iterator[str]:
     """Each chain's ends and every tenth number, wherever there is most room."""
-    starts = np.flatnonzero([True, *~sequence.linked])
-    ends = np.flatnonzero([*~sequence.linked, True])
+    starts = np.flatnonzero([True, *~sequence.linked]).tolist()
+    ends = np.flatnonzero([*~sequence.linked, True]).tolist()
     labels = [(k, "5\u2032") for k in starts] + [(k, "3\u2032") for k in ends]
     labels += [(k, str(n)) for k, n in enumerate(numbers) if n % NUMBER_EVERY == 0]
     angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)

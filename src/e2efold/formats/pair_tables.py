@@ -62,7 +62,7 @@ def _first_structure(text: str, source: str) -> Iterator[list[str]]:
         count += 1
         if position != count:
             raise InputError(
-                f"{source}, line {line}: expected position {count}, but found {position}."
+                f"{source}, line {line}: expected position {count}, not {position}."
             )
         yield cells
 

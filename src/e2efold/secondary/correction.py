@@ -32,7 +32,8 @@ def corrected_probabilities(
     if len(candidates.pairs):
         i, j = candidates.pairs.T
         graph = PairGraph(candidates.base_features, i, j, candidates.pair_features)
-        style = np.tile(np.float32(annotation_style(COMPLETENESS)), (len(sequence), 1))
+        wanted = np.array(annotation_style(COMPLETENESS), dtype=np.float32)
+        style = np.tile(wanted, (len(sequence), 1))
         opinions = [pair_log_odds(network, graph, style)[-1] for network in networks]
         beliefs = graph.believe(np.array([graph.pairs[:, 0], *opinions]))
         probabilities[i, j] = probabilities[j, i] = beliefs.mean(axis=0)

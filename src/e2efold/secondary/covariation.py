@@ -1,5 +1,7 @@
 """The pairs that an alignment of homologs supports."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import RNA
 
@@ -13,10 +15,12 @@ GAP = "-"
 MOST_ROWS, FEWEST_ROWS, RESIDUE_BUDGET = 24, 6, 12_000
 """Time grows with the rows, so a long alignment is folded with fewer."""
 LEAST_COVERAGE = 0.6
-TRUST, HALF_TRUST = 0.95, 0.15
-"""In the consensus at best, and the summed divergence of rows that earns half of it."""
-KNOT_COVARIATION, KNOT_AGREEMENT = 0.12, 0.8
-"""What a crossing stem needs: compensating changes, and rows that can form it."""
+MOST_TRUST = 0.95
+CONSERVED_TRUST = 0.2
+"""In a stem that all rows can form, but in which no change is compensated."""
+AGREEMENT = (0.7, 0.9)
+"""Trust grows from none to full as this share of a stem's pairs hold in the rows."""
+SURE_KNOT = 0.6
 
 
 def consensus_probabilities(
@@ -24,7 +28,7 @@ def consensus_probabilities(
 ) -> np.ndarray | None:
     """Pair probabilities (L, L) from rows of length L; None if they are all alike."""
     count = np.clip(RESIDUE_BUDGET // len(sequence), FEWEST_ROWS, MOST_ROWS)
-    rows, divergence = _diverse_rows((sequence.letters, *alignment), count)
+    rows = _diverse_rows((sequence.letters, *alignment), count)
     if len(rows) == 1:
         return None
     joined, places = as_one_chain(sequence)
@@ -35,36 +39,35 @@ def consensus_probabilities(
     else:
         consensus = _fold(spaced)[places][:, places]
     consensus *= CAN_PAIR[sequence.codes][:, sequence.codes]
-    consensus *= TRUST * divergence / (divergence + HALF_TRUST)
     return consensus
 
 
-def _diverse_rows(alignment: tuple[str, ...], count: int) -> tuple[np.ndarray, float]:
-    """The query and the rows farthest from each other, and their summed distances."""
+def _diverse_rows(alignment: tuple[str, ...], count: int) -> np.ndarray:
+    """The query and the rows farthest from each other, shape (rows, L)."""
     letters = np.array([list(row) for row in alignment])
     known = ~np.isin(letters, [GAP, "N"])
     distances = np.where(known.mean(axis=1) >= LEAST_COVERAGE, 1.0, 0.0)
-    chosen, divergence = [0], 0.0
+    chosen = [0]
     while len(chosen) < count:
         differing = (letters != letters[chosen[-1]]) & known & known[chosen[-1]]
         distances = np.minimum(distances, differing.mean(axis=1))
         if distances.max() == 0:
             break
         chosen.append(int(distances.argmax()))
-        divergence += float(distances.max())
-    return letters[chosen], divergence
+    return letters[chosen]
 
 
 def _fold(rows: np.ndarray) -> np.ndarray:
-    """Fold, then fold what is left, keeping from that only the stems that covary."""
-    consensus = _alifold(rows, np.array([], dtype=int))
+    """The consensus stems, as far as each is trusted; then any that cross them."""
+    nested = _alifold(rows, np.array([], dtype=int))
+    consensus = np.zeros_like(nested)
+    for i, j, trust in _stems(nested, rows):
+        consensus[i, j] = consensus[j, i] = trust * nested[i, j]
     if rows.shape[1] <= WINDOW // 2:
-        leftover = _alifold(rows, np.flatnonzero(consensus.sum(axis=1) > 0.5))
-        for stem in decode(leftover, (0.5,)).stems():
-            i, j = np.array(stem).T
-            if len(stem) >= 3 and _covaries(rows[:, i], rows[:, j]):
-                consensus[[*i, *j]] = consensus[:, [*i, *j]] = 0
-                consensus[i, j] = consensus[j, i] = leftover[i, j]
+        leftover = _alifold(rows, np.flatnonzero(consensus.any(axis=1)))
+        for i, j, trust in _stems(leftover, rows):
+            if len(i) >= 3 and trust > SURE_KNOT:
+                consensus[i, j] = consensus[j, i] = trust * leftover[i, j]
     return consensus
 
 
@@ -79,10 +82,22 @@ def _alifold(rows: np.ndarray, blocked: np.ndarray) -> np.ndarray:
     return probabilities
 
 
-def _covaries(first: np.ndarray, second: np.ndarray) -> bool:
-    """Judge a stem from the letters on its two sides, each shape (rows, pairs)."""
-    code = np.vectorize(LETTERS.find)  # a gap gets -1, which indexes N
-    pairing = CAN_PAIR[code(first), code(second)]
-    both_differ = (first[:, None] != first) & (second[:, None] != second)
-    compensating = both_differ & pairing[:, None] & pairing
-    return pairing.mean() > KNOT_AGREEMENT and compensating.mean() > KNOT_COVARIATION
+def _stems(
+    probabilities: np.ndarray, rows: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
+    """Each likely stem's two sides, and how far the rows bear it out, from 0 to 1.
+
+    RNAalifold finds a consensus even among misaligned or unrelated rows. What tells a
+    true stem is that both bases of a pair change together, at several places and in
+    several rows, and seldom one alone.
+    """
+    codes = np.vectorize(LETTERS.find)(rows)  # a gap gets -1, which indexes N
+    for stem in decode(probabilities, (0.4,)).stems():
+        i, j = np.array(stem).T
+        first, second = codes[:, i], codes[:, j]
+        pairing, present = CAN_PAIR[first, second], (first >= 0) | (second >= 0)
+        changed = (first != first[0]) & (second != second[0]) & pairing
+        witnesses = min(changed.any(axis=0).sum(), changed.any(axis=1).sum())
+        agreement = np.interp(pairing.sum() / (present.sum() + 1), AGREEMENT, (0, 1))
+        doubt = (1 - CONSERVED_TRUST) * 0.5**witnesses
+        yield i, j, float(MOST_TRUST * agreement * (1 - doubt))

@@ -74,7 +74,8 @@ def _decode(
     probabilities: np.ndarray,
     thresholds: tuple[float, ...],
 ) -> BasePairs:
-    free, pairs = np.ones(length, dtype=bool), []
+    free = np.ones(length, dtype=bool)
+    pairs: list[tuple[int, int]] = []
     for threshold in thresholds:
         layer = best_nested(i, j, (probabilities - threshold) * (free[i] & free[j]))
         if not layer:

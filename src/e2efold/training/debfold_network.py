@@ -1,7 +1,7 @@
 """DEBFold's pair network in PyTorch: its parameters, and batches to run it on."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor, nn
@@ -22,7 +22,7 @@ SPACER = 2 * max(DILATIONS)
 class PairBatch(PairGraph):
     """The candidates of several RNAs, laid end to end."""
 
-    library = torch
+    library: ClassVar[Any] = torch
 
     present: Tensor
     """0 for a spacer, shape (N, 1)."""
