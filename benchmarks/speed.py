@@ -179,7 +179,8 @@ def main() -> None:
     options = parse_options()
     cores = {int(core) for core in options.cores.split(",")}
     os.sched_setaffinity(0, cores)
-    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(len(cores))))
+    os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(len(cores))
+    os.environ.pop("OPENBLAS_NUM_THREADS", None)
     with TemporaryDirectory() as folder:
         os.chdir(folder)
         print_table(options)

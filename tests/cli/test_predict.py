@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -103,6 +104,17 @@ def test_no_input_is_overwritten(shell):
     status, _, err = shell("predict", "m.dbn", "-o", "m.cif", "--raw")
     assert (status, Path("m.dbn").read_text()) == (0, pairs)
     assert "m.model.dbn" in err
+
+
+def test_jobs_do_not_change_a_model(tmp_path):
+    free = {k: v for k, v in os.environ.items() if not k.endswith("_THREADS")}
+    records = f">a\n{RNA}AAUA{RNA}AA{RNA[5:-5]}\n>b\nGGAC\n"
+    for jobs in "12":
+        command = [sys.executable, "-m", "e2efold", "predict", records, "--no-minimize"]
+        command += ["--device", "cpu", "--jobs", jobs, "-o", tmp_path / jobs]
+        subprocess.run(command, env=free, check=True, capture_output=True)
+    one, two = (read_structure(tmp_path / jobs / "a.cif") for jobs in "12")
+    np.testing.assert_array_equal(one.coordinates, two.coordinates)
 
 
 def test_several_records_need_a_folder(shell):

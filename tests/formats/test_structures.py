@@ -205,6 +205,15 @@ def test_paired_chains_are_one_job_and_copies_are_folded_once(hairpin):
     assert "chain D" in single.notes[0]
 
 
+def test_a_long_chain_name_needs_mmcif(hairpin):
+    ids = tuple(residue._replace(chain="AAA") for residue in hairpin.residue_ids)
+    assert (
+        parse_structure(cif_text(replace(hairpin, residue_ids=ids))).residue_ids == ids
+    )
+    with pytest.raises(InputError, match="AAA"):
+        pdb_text(replace(hairpin, residue_ids=ids))
+
+
 @pytest.mark.parametrize("text", ["", "hello", "data_x\nloop_\n_atom_site.id\n'1\n"])
 def test_what_is_no_structure(text):
     with pytest.raises(InputError, match="PDB or mmCIF"):

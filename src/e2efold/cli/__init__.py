@@ -8,6 +8,7 @@ group of commands, a Typer `app`. It imports the engine inside that function, so
 import atexit
 import gc
 import io
+import os
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -37,6 +38,9 @@ COMMANDS: tuple[str, ...] = (
 
 def main() -> None:
     """Run `e2efold`."""
+    # NumPy's sums depend on its threads, and refinement magnifies the last digit. With
+    # one, a model is the same whatever the cores and --jobs. Torch keeps its threads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     _collect_garbage_rarely()
     run(e2efold_app())
 

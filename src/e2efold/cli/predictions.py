@@ -10,7 +10,8 @@ from e2efold.cli.compare import comparison_fields
 from e2efold.cli.console import printable, show_fields, show_json, show_note, status
 from e2efold.formats.results import ASIDE, Protected, write_result
 from e2efold.formats.sequences import read_record, read_records
-from e2efold.formats.text import check_writable, file_stem
+from e2efold.formats.structures import PDB_SUFFIXES, check_pdb_names
+from e2efold.formats.text import check_writable, file_stem, file_suffix
 from e2efold.jobs.executors import run_one
 from e2efold.jobs.result_folder import ResultFolder
 from e2efold.jobs.tasks import MODEL_SUFFIXES, portable, predict_task, settings
@@ -37,6 +38,8 @@ def predict_to_file(
     protected = Protected([source, *asdict(options).values()])
     protected.check([output])
     check_writable(output)
+    if file_suffix(output) in PDB_SUFFIXES:
+        check_pdb_names(record.residue_ids or ())
 
     with status() as progress:
         if scheduler:

@@ -76,7 +76,7 @@ def read_record(
     if others:
         raise InputError(
             f"The input holds several RNAs ({record.name}, {others[0].name}); "
-            "give one, or run them as a batch from the shell."
+            "pick one, or run them all in the shell, with a folder as the output."
         )
     if isinstance(record, BadRecord):
         raise InputError(record.problem)

@@ -198,11 +198,16 @@ def cif_document(structure: Structure, name: str) -> gemmi.cif.Document:
 
 def pdb_text(structure: Structure, remarks: tuple[str, ...] = ()) -> str:
     """PDB format, with `remarks` as REMARK 1 lines."""
-    if long := [r.chain for r in structure.residue_ids if len(r.chain) > 2]:
-        raise InputError(f"PDB format cannot hold the chain name {long[0]}; use .cif.")
+    check_pdb_names(structure.residue_ids)
     converted = _to_gemmi(structure, "model")
     converted.raw_remarks = [f"REMARK   1 {remark}"[:80] for remark in remarks]
     return converted.make_pdb_string(gemmi.PdbWriteOptions(cryst1_record=False))
+
+
+def check_pdb_names(residue_ids: tuple[ResidueId, ...]) -> None:
+    """Refuse the chain names of large entries, which only mmCIF can hold."""
+    if long := [residue.chain for residue in residue_ids if len(residue.chain) > 2]:
+        raise InputError(f"PDB format cannot hold the chain name {long[0]}; use .cif.")
 
 
 def _to_gemmi(structure: Structure, name: str) -> gemmi.Structure:
