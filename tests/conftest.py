@@ -30,8 +30,8 @@ def seeded_checkpoint(tmp_path_factory):
 @pytest.fixture
 def short_search(monkeypatch):
     """Search maps only as much as a small hairpin needs."""
-    from e2efold.refine import search
+    from e2efold.refine import fitting, search
 
-    monkeypatch.setitem(search.T, "starts", 24)
-    phases = [phase._replace(rounds=2, brood=16) for phase in search.T["phases"]]
-    monkeypatch.setitem(search.T, "phases", phases)
+    phases = [phase._replace(rounds=3, brood=16) for phase in search.PHASES]
+    monkeypatch.setattr(fitting, "PHASES", phases)
+    monkeypatch.setattr(search, "STARTS", 32)

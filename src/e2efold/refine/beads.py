@@ -3,7 +3,7 @@
 Conformations are arrays (B, L, 3, 3): start, residue, bead (phosphate, sugar, base), axis.
 """
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -20,8 +20,8 @@ from e2efold.refine.density import (
     Field,
     Misfit,
 )
-from e2efold.refine.descent import descend
-from e2efold.refine.terms import Springs, Torsions, Vectors, total
+from e2efold.refine.descent import compliance, descend
+from e2efold.refine.terms import BrittleSprings, Springs, Torsions, Vectors, total
 from e2efold.refine.volume import Volume
 from e2efold.scoring.base_pairs import find_base_pairs
 
@@ -31,13 +31,15 @@ RESIDUE_VOLUME = 500.0
 CROWDED = 1.5
 T = dict(
     W=60.0,
+    brittle=0,
     K=6,
     k=1.0,
     give=1.0,
     pw=2.0,
     tors=2.0,
     chain=1.0,
-    eps=0.02,
+    eps=0.25,
+    ep=1.5,
     lump=2.0,
     stem=1.0,
     step=4.0,
@@ -91,25 +93,38 @@ class Network:
         flat = self.rest.reshape(-1, 3)
         lengths = np.linalg.norm(np.subtract(*flat[ends.T]), axis=-1)
         self._terms = [
-            (1.0, Springs(Vectors(ends, len(flat)), lengths, stiffness, give)),
+            *(
+                (
+                    1.0,
+                    kind(
+                        Vectors(ends[m], len(flat)), lengths[m], stiffness[m], give[m]
+                    ),
+                )
+                for kind, m in (
+                    (Springs, slice(0, 3 * len(self.rest) + 3 * len(links))),
+                    (
+                        BrittleSprings if T.get("brittle") else Springs,
+                        slice(3 * len(self.rest) + 3 * len(links), None),
+                    ),
+                )
+            ),
             (T["tors"], _handedness(flat, self.pairs)),
         ]
         coupling = np.zeros((len(flat), len(flat)))
         np.add.at(coupling, tuple(ends.T), stiffness / 3)
-        coupling += coupling.T
-        hessian = np.diag(coupling.sum(1) + T["eps"]) - coupling
-        self._compliance = np.linalg.inv(hessian).astype(np.float32)
+        self._compliance = cache(partial(compliance, coupling))
 
     def relax(
-        self, conformations: np.ndarray, misfit: Misfit, steps: int, weight: float = 1.0
+        self, conformations: np.ndarray, misfit: Misfit, steps: int, pull: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """Let conformations sink into the map. Returns them and their energies."""
-        terms = [*self._terms, (weight * T["W"] * len(self.rest), misfit)]
+        terms = [*self._terms, (pull * len(self.rest), misfit)]
+        yielding = self._compliance(T["eps"] * pull / misfit.variance ** T["ep"])
         points, energies = descend(
             lambda points: total(terms, points),
             as_points(conformations),
             steps,
-            lambda gradient: self._compliance @ gradient,
+            lambda gradient: yielding @ gradient,
             longest_step=T["step"],
         )
         return points.T.reshape(conformations.shape), energies

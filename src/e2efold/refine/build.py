@@ -123,9 +123,9 @@ def settle(
     Where a fault remains, the next attempt trusts the restraints less and starts
     from displaced residues, so the rest of the model is not given up with it.
     """
-    trust, left = np.ones(len(like)), stages
+    trust = np.ones(len(like))
     for attempt in range(ATTEMPTS):
-        sites = fold(goal, starts, left, trust)
+        sites = fold(goal, starts, stages, trust)
         structure = replace(like, coordinates=sites[:, :SLOTS])
         faults = chemistry_faults(structure)
         if minimize and not faults:
@@ -138,8 +138,8 @@ def settle(
         torsions = goal.torsions + random.normal(0, 0.3 * attempt, goal.torsions.shape)
         shifts = random.normal(0, 0.7 * attempt, (len(like), 1, 3))
         sites[troubled] = posed(goal, torsions, sites[:, :SLOTS] + shifts)[troubled]
-        snagged = attempt > 1 or any("ring" in fault.kind for fault in faults)
-        starts, left = [sites], stages[-3:] if snagged else stages[-2:]
+        trust *= 0.8
+        starts, stages = [sites], stages[-2:]
     raise ChemistryError(
         f"After {ATTEMPTS} attempts the chemistry is still not valid: "
         f"{summarize_faults(faults)}. Another seed may succeed."

@@ -86,7 +86,7 @@ class Misfit:
         lump_variance: float,
     ) -> None:
         """Point n has `masses[n]` and is part of lump `lumps[n]`; shapes (N,)."""
-        self.field = field
+        self.field, self.variance = field, lump_variance
         self._points = np.flatnonzero(masses)
         masses, lumps = masses[self._points] / masses.sum(), lumps[self._points]
         self._masses, totals = column(masses), np.bincount(lumps, masses)

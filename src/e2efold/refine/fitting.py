@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ from e2efold.refine.density import (
 from e2efold.refine.folding import Goal, Stage
 from e2efold.refine.kinematics import SITES, lay_on
 from e2efold.refine.map_fit import MapFit
-from e2efold.refine.search import Pose, dock, evolve
+from e2efold.refine.search import PHASES, Pose, Search
 from e2efold.refine.volume import Region, Volume
 
 RESOLUTIONS = (1.0, 30.0)
@@ -86,13 +87,15 @@ def fit(
     codes = candidates[0].goal.codes
 
     progress("Searching the map")
-    landscape, mirror = Landscape(volume, codes), Landscape(volume.mirrored(), codes)
-    docked, rivals = dock(networks, landscape, random), dock(networks, mirror, random)
+    search = Search(networks, Landscape(volume, codes), random)
+    mirror = Search(networks[:1], Landscape(volume.mirrored(), codes), random)
+    poses, rivals = search.dock(), mirror.dock()
     progress("Folding into the map")
-    poses = evolve(docked, networks, landscape, random)
-    if rivals[0].energy < docked[0].energy:
+    suspect = rivals[0].energy < poses[0].energy
+    poses = reduce(search.evolve, PHASES, poses)
+    if suspect:
         progress("Folding into the mirrored map")
-        rivals = evolve(rivals, networks, mirror, random)
+        rivals = reduce(mirror.evolve, PHASES, rivals)
 
     progress("Building atoms in the map")
     fits = [
@@ -103,7 +106,7 @@ def fit(
     return replace(
         best,
         runners_up=tuple(others),
-        mirrored_fits_better=rivals[0].energy < poses[0].energy,
+        mirrored_fits_better=suspect and rivals[0].energy < poses[0].energy,
         map_notes=volume.notes,
     )
 

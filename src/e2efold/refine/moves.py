@@ -55,6 +55,34 @@ class Mutation:
         moved = (self.beads - pivot) @ turn + pivot + self.random.normal(0, 3, 3)
         return self._with(self._stretch(self.random.integers(0, 4)), moved)
 
+    def reroute(self) -> np.ndarray:
+        """Lead a few residues through nearby density that nothing else explains."""
+        part = self._stretch(self.random.integers(0, 4))
+        inside, sugars = np.flatnonzero(part), self.beads[:, SUGAR]
+        ends = np.clip([inside[0] - 1, inside[-1] + 1], 0, len(part) - 1)
+        aim = self._vacancy(~part, sugars[ends].mean(0), 3.0 + 1.5 * len(inside))
+        knots = [inside[0] - 1, inside.mean(), inside[-1] + 1]
+        route = np.array([sugars[ends[0]], aim, sugars[ends[1]]])
+        moved = self.beads.copy()
+        moved[part] = np.transpose([np.interp(inside, knots, x) for x in route.T])[
+            :, None
+        ]
+        moved[part] += self.random.normal(0, 1.5, moved[part].shape)
+        return moved
+
+    def swap(self) -> np.ndarray:
+        """Exchange a few residues with others that pass close by."""
+        sugars = self.beads[:, SUGAR]
+        apart = np.linalg.norm(sugars - sugars[self.spot], axis=1)
+        apart += 100 * (np.abs(self._residues - self.spot) < 3)
+        other = np.argmin(apart + 3 * self.random.normal(size=len(apart)))
+        steps = np.arange(-self.random.integers(0, 3), self.random.integers(1, 4))
+        here = (self.spot + steps).clip(0, len(sugars) - 1)
+        there = (other + self.random.choice([-1, 1]) * steps).clip(0, len(sugars) - 1)
+        moved = self.beads.copy()
+        moved[here], moved[there] = self.beads[there], self.beads[here]
+        return moved
+
     def regrow(self) -> np.ndarray:
         """Give one part its predicted shape again, laid on one of its neighbourhoods."""
         part = self._part()
@@ -74,30 +102,11 @@ class Mutation:
             rest - rest[joints, SUGAR].mean(0),
         )
         reach = shape[arm].mean((0, 1))
-        aims = self.random.choice(self.envelope, 64)
-        room = cdist(aims, self.beads[~arm].reshape(-1, 3)).min(1).clip(max=10)
-        miss = np.abs(np.linalg.norm(aims - pivot, axis=1) - np.linalg.norm(reach))
-        aim = aims[np.argmax(room - 0.5 * miss)] - pivot
+        aim = self._vacancy(~arm, pivot, np.linalg.norm(reach)) - pivot
         old, new = frame(
             np.zeros(3), np.array([reach, aim]), self.random.normal(size=(2, 3))
         )
         return self._with(arm, shape @ old @ new.T + pivot)
-
-    def transplant(self) -> np.ndarray:
-        """Lay the whole fold so that one of its stems lies where another does now.
-
-        A wrong pose has usually found the map's helices, but put the wrong stems in them.
-        """
-        if not self.network.stems:
-            return self.regrow()
-        stems = self.network.stems
-        steps = np.array(
-            [stem[k : k + 2] for stem in stems for k in range(len(stem) - 1)]
-        )
-        graft, host = self.random.choice(steps, 2)
-        if self.random.random() < 0.5:
-            host = host[::-1, ::-1]  # a helix has a two-fold axis
-        return self._fold_laid(graft.ravel(), self.beads[host.ravel()])
 
     @property
     def _residues(self) -> np.ndarray:
@@ -109,6 +118,16 @@ class Mutation:
     def _threaded(self, directions: np.ndarray) -> np.ndarray:
         sources = self._residues + directions * self.random.choice(OFFSETS)
         return self.beads[sources.clip(0, len(self.beads) - 1)]
+
+    def _vacancy(
+        self, staying: np.ndarray, origin: np.ndarray, distance: float
+    ) -> np.ndarray:
+        """A point of the density, clear of some residues, about so far from `origin`."""
+        points = self.random.choice(self.envelope, 400)
+        miss = np.abs(np.linalg.norm(points - origin, axis=1) - distance)
+        points = points[np.argsort(miss)[:24]]
+        room = cdist(points, self.beads[staying].reshape(-1, 3)).min(1, initial=10)
+        return points[room.argmax()]
 
     def _fold_laid(self, residues: np.ndarray, places: np.ndarray) -> np.ndarray:
         rotation, translation = superpose(self.network.rest[residues], places)

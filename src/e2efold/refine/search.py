@@ -1,5 +1,6 @@
 """A global search of a map: rigid poses, flexible descents, then evolution."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,41 +11,72 @@ from e2efold.refine.beads import SUGAR, Landscape, Network, as_points
 from e2efold.refine.moves import Mutation
 
 
+class Descent(NamedTuple):
+    """Steps under one blur, in Å, for the best share of the conformations so far."""
+
+    blur: float
+    steps: int
+    share: float = 1.0
+
+
 class Phase(NamedTuple):
+    """A part of the evolution."""
+
     rounds: int
-    distinct: float
-    greed: float
-    schedule: tuple
-    moves: dict
-    brood: int = 48
+    brood: int
+    moves: dict[str, float]
+    """The odds of each method of `Mutation`."""
+    descents: tuple[Descent, ...]
+    pull: float
+    """The map's weight against the springs."""
+    niche: float
+    """Of two poses within this RMSD, in Å, only the better survives."""
+    parents: float
+    """About how many of the best poses breed."""
 
 
-T = dict(
-    starts=192,
-    shapes=1,
-    bend=1.0,
-    poses=3,
-    pop=20,
-    focus=3.0,
-    first=((5.0, 25, 1, 1), (3.0, 25, 1, 1), (1.5, 20, 0.5, 1), (0.0, 20, 0.5, 1)),
-    later=((2.0, 15, 1, 1), (0.0, 15, 0.5, 1), (0.0, 15, 0.5, 1)),
-    phases=(
-        Phase(
-            8,
-            7.0,
-            10,
-            ((3.0, 20, 1, 1), (1.5, 12, 0.5, 1), (0.0, 15, 0.6, 1)),
-            dict(cross=3, slide=1, screw=2, regrow=1, swing=2, transplant=2),
-        ),
-        Phase(
-            12,
-            2.0,
-            3,
-            ((1.8, 12, 1, 1), (0.0, 12, 0.5, 1), (0.0, 15, 0.5, 1)),
-            dict(cross=3, slide=2, screw=2, regrow=2, swing=0.5, shake=2),
-        ),
+STARTS = 192
+DOCKING = (Descent(5, 20), Descent(3, 20), Descent(1.5, 15, 0.5), Descent(0, 20, 0.5))
+SETTLING = (Descent(0, 40),)
+PHASES = (
+    Phase(
+        rounds=8,
+        brood=48,
+        moves={
+            "cross": 3,
+            "screw": 2,
+            "swing": 2,
+            "slide": 1,
+            "regrow": 1.5,
+            "swap": 1,
+        },
+        descents=(Descent(3, 20), Descent(1.2, 10), Descent(0, 20, 0.4)),
+        pull=60,
+        niche=7,
+        parents=10,
+    ),
+    Phase(
+        rounds=14,
+        brood=48,
+        moves={
+            "cross": 2,
+            "screw": 1,
+            "slide": 2,
+            "regrow": 1.5,
+            "shake": 2,
+            "reroute": 2,
+            "swap": 2,
+        },
+        descents=(Descent(1.5, 12), Descent(0, 12), Descent(0, 25, 0.25)),
+        pull=120,
+        niche=2,
+        parents=2,
     ),
 )
+POPULATION = 20
+UNMOVED = 2.5
+"""A residue that a move shifts by less, in Å, goes back to its polished place."""
+FOCUS = 1.0
 from collections import Counter
 
 WINS = Counter()
@@ -59,146 +91,145 @@ class Pose(NamedTuple):
     """Which fold's springs it obeys."""
 
 
-def dock(
-    networks: list[Network], landscape: Landscape, random: np.random.Generator
-) -> list[Pose]:
-    """Sink each fold into the map from its most promising rigid poses."""
-    poses = []
-    for index, network in enumerate(networks):
-        shapes = [network.rest] + [
-            _bent(network, random) for _ in range(T["shapes"] - 1)
+@dataclass(frozen=True, eq=False)
+class Search:
+    """Of one map, with several folds of one RNA. Lists of poses are best first."""
+
+    networks: list[Network]
+    landscape: Landscape
+    random: np.random.Generator
+
+    def dock(self) -> list[Pose]:
+        """Sink each fold into the map from many rigid poses, and from where it lies."""
+        poses, pull = [], PHASES[0].pull
+        descents = DOCKING[1:] if self.landscape.crowded else DOCKING
+        for index, network in enumerate(self.networks):
+            starts = self._rigid_starts(network.rest, self._scaled(STARTS))
+            poses += self._sink(starts, index, descents, pull)
+            as_given = network.rest[None] - self.landscape.volume.centre
+            poses += self._sink(as_given, index, DOCKING[2:], pull)
+        return _survivors(poses, niche=4.0)
+
+    def evolve(self, poses: list[Pose], phase: Phase) -> list[Pose]:
+        """Mutate and cross poses. All share the map's frame, so their parts can mix."""
+        settled = []
+        for index in sorted({pose.network for pose in poses}):
+            beads = np.array([pose.beads for pose in poses if pose.network == index])
+            settled += self._sink(beads, index, SETTLING, phase.pull)
+        poses = _survivors(settled, phase.niche)
+        for _ in range(phase.rounds):
+            poses = _survivors(poses + self._brood(poses, phase), phase.niche)
+        return poses
+
+    def _scaled(self, count: int) -> int:
+        """Fewer conformations of a long RNA, each of which costs its length squared."""
+        return max(4, round(count * min(1, 200 / len(self.networks[0].rest)) ** 1.5))
+
+    def _brood(self, poses: list[Pose], phase: Phase) -> list[Pose]:
+        """One generation, under the springs of a parent's fold or now and then any."""
+        random, size = self.random, self._scaled(phase.brood)
+        chances = np.exp(-np.arange(len(poses)) / phase.parents) + 0.03
+        mothers, fathers = random.choice(
+            len(poses), (2, size), p=chances / chances.sum()
+        )
+        index = poses[mothers[0]].network
+        if random.random() < 0.3:
+            index = int(random.integers(len(self.networks)))
+        network, beads = self.networks[index], np.array([pose.beads for pose in poses])
+
+        odds = np.array(list(phase.moves.values()))
+        moves = random.choice(list(phase.moves), size, p=odds / odds.sum())
+        trouble = self._trouble(beads)[mothers]
+        spots = np.argmax(FOCUS * trouble + random.gumbel(size=trouble.shape), axis=1)
+        mutations = (
+            Mutation(beads[a], beads[b], spot, network, self.landscape.envelope, random)
+            for a, b, spot in zip(mothers, fathers, spots, strict=True)
+        )
+        brood = np.array(
+            [getattr(m, move)() for m, move in zip(mutations, moves, strict=True)]
+        )
+
+        (blur, steps, _), *descents = phase.descents
+        brood, _ = network.relax(brood, self.landscape.misfit(blur), steps, phase.pull)
+        moved = np.linalg.norm(brood - beads[mothers], axis=-1).max(-1) > UNMOVED
+        brood = np.where(moved[..., None, None], brood, beads[mothers])
+        fresh = moved.any(-1)
+        fresh[0] = True  # the parent itself may suit these springs better
+        new = self._sink(brood[fresh], index, tuple(descents), phase.pull)
+        WINS[phase.niche, "fresh"] += float(fresh.mean()) / phase.rounds
+        if new[0].energy < poses[0].energy - 8:
+            WINS[phase.niche, str(moves[fresh][IDS[0]])] += 1
+        return new
+
+    def _trouble(self, conformations: np.ndarray) -> np.ndarray:
+        """How badly each residue fits, in standard deviations. Shape (B, L)."""
+        shortfalls = self.landscape.misfit(0).shortfalls(as_points(conformations))
+        by_residue = shortfalls.T.reshape(conformations.shape[:-1]).mean(-1)
+        return by_residue / (by_residue.std(1, keepdims=True) + 1e-9)
+
+    def _sink(
+        self,
+        conformations: np.ndarray,
+        index: int,
+        descents: tuple[Descent, ...],
+        pull: float,
+    ) -> list[Pose]:
+        """Relax under less and less blur, dropping the worse conformations on the way."""
+        ids = np.arange(len(conformations))
+        for blur, steps, share in descents:
+            kept = conformations[: int(np.ceil(share * len(conformations)))]
+            misfit = self.landscape.misfit(blur)
+            kept, energies = self.networks[index].relax(kept, misfit, steps, pull)
+            order = np.argsort(energies, kind="stable")
+            conformations, energies = kept[order], energies[order]
+            ids = ids[order]
+        IDS[:] = ids
+        return [
+            Pose(float(e), c, index)
+            for e, c in zip(energies, conformations, strict=True)
         ]
-        starts = np.concatenate(
-            [
-                _rigid_starts(shape, landscape, T["starts"] // len(shapes), random)
-                for shape in shapes
-            ]
-        )
-        poses += _sink(
-            networks, index, landscape, starts, T["first"][landscape.crowded :]
-        )[0]
-        as_given = network.rest[None] - landscape.volume.centre
-        poses += _sink(networks, index, landscape, as_given, T["later"])[0]
-    return _survivors(poses, 4.0)
+
+    def _rigid_starts(self, beads: np.ndarray, count: int) -> np.ndarray:
+        """The best of random rigid poses.
+
+        In a map of the RNA alone the choice is mild, because a fold that is wrong
+        in shape fits best where it does not belong.
+        """
+        landscape, random = self.landscape, self.random
+        shape = beads - beads.mean((0, 1))
+        tries, reach, blur = 3 * count, 1.5, 5.0
+        if landscape.crowded:
+            tries, reach, blur = int(60 * STARTS * min(landscape.copies, 20)), 0.6, 2.5
+        radius = reach * np.sqrt(np.square(shape).sum(-1).mean())
+        centres = random.choice(self._local_centres(radius), (tries, 1))
+        rotations = Rotation.from_quat(random.normal(size=(tries, 4))).as_matrix()
+        probes = random.permutation(shape.reshape(-1, 3))[:120]
+        field = landscape.misfit(blur).field
+        scores = [
+            field.nearest(as_points(probes @ rotations[some] + centres[some])).sum(0)
+            for some in np.array_split(np.arange(tries), 1 + tries // 1000)
+        ]
+        best = np.argsort(-np.concatenate(scores), kind="stable")[:count]
+        return shape @ rotations[best, None] + centres[best, None]
+
+    def _local_centres(self, radius: float) -> np.ndarray:
+        """The centres of the density within `radius` of random points in it."""
+        points = self.random.choice(self.landscape.envelope, 2000)
+        sample = self.random.choice(self.landscape.envelope, 400)
+        near = cdist(points, sample) < radius
+        return (points + near @ sample) / (1 + near.sum(1, keepdims=True))
 
 
-def evolve(
-    poses: list[Pose],
-    networks: list[Network],
-    landscape: Landscape,
-    random: np.random.Generator,
-) -> list[Pose]:
-    """Mutate and cross the best poses. All share the map's frame, so parts can mix."""
-    for k, phase in enumerate(T["phases"]):
-        for round in range(phase.rounds):
-            chances = np.exp(-np.arange(len(poses)) / phase.greed) + 0.03
-            parents = random.choice(
-                len(poses), (phase.brood, 2), p=chances / chances.sum()
-            )
-            index = (
-                poses[parents[0, 0]].network
-                if round % 3
-                else random.integers(len(networks))
-            )
-            shortfalls = landscape.misfit(0.0).shortfalls(
-                as_points(np.array([p.beads for p in poses]))
-            )
-            shortfalls = shortfalls.T.reshape(len(poses), -1, 3).mean(-1)
-            scores = (
-                T["focus"] * shortfalls[parents[:, 0]] / (3 * shortfalls.std() + 1e-9)
-            )
-            spots = (scores + random.gumbel(size=scores.shape)).argmax(-1)
-            odds = np.array(list(phase.moves.values()))
-            moves = random.choice(list(phase.moves), phase.brood, p=odds / odds.sum())
-            brood = [
-                getattr(
-                    Mutation(
-                        poses[a].beads,
-                        poses[b].beads,
-                        spot,
-                        networks[index],
-                        landscape.envelope,
-                        random,
-                    ),
-                    move,
-                )()
-                for (a, b), spot, move in zip(parents, spots, moves, strict=True)
-            ]
-            new, ids = _sink(
-                networks, index, landscape, np.array(brood), phase.schedule
-            )
-            for p, i in zip(new, ids):
-                WINS[k, str(moves[i])] += int(p.energy < poses[0].energy - 8)
-            poses = _survivors(poses + new, phase.distinct)
-    return poses
+IDS = []
 
 
-def _rigid_starts(
-    beads: np.ndarray, landscape: Landscape, count: int, random: np.random.Generator
-) -> np.ndarray:
-    """The best `count` of many random rigid poses, as conformations."""
-    shape = beads - beads.mean((0, 1))
-    tries, reach, blur = T["poses"] * count, 1.5, 5.0
-    if landscape.crowded:
-        tries, reach, blur = int(20 * tries * min(landscape.copies, 20)), 0.6, 2.5
-    radius = reach * np.sqrt(np.square(shape).sum(-1).mean())
-    centres = random.choice(_local_centres(landscape.envelope, radius, random), tries)
-    rotations = Rotation.from_quat(random.normal(size=(tries, 4))).as_matrix()
-    probes = random.permutation(shape.reshape(-1, 3))[:120]
-    field = landscape.misfit(blur).field
-    scores = [
-        field.nearest(as_points(probes @ rotations[some] + centres[some, None])).sum(0)
-        for some in np.array_split(np.arange(tries), 1 + tries // 1000)
-    ]
-    best = np.argsort(-np.concatenate(scores), kind="stable")[:count]
-    return shape @ rotations[best, None] + centres[best, None, None]
-
-
-def _local_centres(
-    envelope: np.ndarray, radius: float, random: np.random.Generator
-) -> np.ndarray:
-    """The centres of the density within `radius` of random points in it."""
-    points, sample = random.choice(envelope, 500), random.choice(envelope, 300)
-    near = cdist(points, sample) < radius
-    return (points + near @ sample) / (1 + near.sum(1, keepdims=True))
-
-
-def _sink(networks, index, landscape, conformations, schedule):
-    """Relax under less and less blur, dropping the worse conformations on the way."""
-    ids = np.arange(len(conformations))
-    for blur, steps, share, weight in schedule:
-        keep = int(np.ceil(share * len(conformations)))
-        conformations, energies = networks[index].relax(
-            conformations[:keep], landscape.misfit(blur), steps, weight
-        )
-        order = np.argsort(energies, kind="stable")
-        conformations, energies, ids = conformations[order], energies[order], ids[order]
-    return [
-        Pose(float(e), c, index) for e, c in zip(energies, conformations, strict=True)
-    ], ids
-
-
-def _survivors(poses: list[Pose], distinct: float) -> list[Pose]:
-    """The best poses that differ from one another, best first."""
+def _survivors(poses: list[Pose], niche: float) -> list[Pose]:
+    """The best poses that are more than `niche` Å RMSD from one another."""
     kept: list[Pose] = []
     for pose in sorted(poses, key=lambda pose: pose.energy):
         shifts = (pose.beads[:, SUGAR] - other.beads[:, SUGAR] for other in kept)
-        if all(np.square(s).sum(-1).mean() > distinct**2 for s in shifts):
+        if all(np.square(shift).sum(-1).mean() > niche**2 for shift in shifts):
             kept.append(pose)
-        if len(kept) == T["pop"]:
+        if len(kept) == POPULATION:
             break
     return kept
-
-
-def _bent(network, random):
-    beads = network.rest.copy()
-    for stem in network.stems:
-        i, j = stem[0]
-        if i == 0 and j == len(beads) - 1:
-            continue
-        pivot = beads[[i, j], SUGAR].mean(0)
-        turn = Rotation.from_rotvec(
-            random.normal(0, T["bend"] * random.random(), 3)
-        ).as_matrix()
-        beads[i : j + 1] = (beads[i : j + 1] - pivot) @ turn + pivot
-    return beads
