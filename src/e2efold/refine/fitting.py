@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -33,15 +33,12 @@ FOLDS = 4
 """How many estimates are worth making for one fit."""
 FINALISTS = 3
 
+_IN_MAP = partial(Stage, 60, sharp=0.05, tether=0, torsions=3)
 FITTING = (
-    Stage(30, closure=2, tether=1, torsions=5),
-    Stage(40, closure=5, sharp=0.2, tether=0, torsions=5, spheres=3, density=100),
-    Stage(
-        50, closure=30, sharp=0.2, tether=0, pairs=2, torsions=5, atoms=10, density=100
-    ),
-    Stage(
-        50, closure=500, sharp=0.2, tether=0, pairs=2, torsions=5, atoms=50, density=100
-    ),
+    Stage(25, closure=2, torsions=5),
+    _IN_MAP(closure=4, spheres=1, atoms=1, density=150),
+    _IN_MAP(closure=60, atoms=20, density=150),
+    _IN_MAP(closure=800, atoms=100, density=90),
 )
 
 

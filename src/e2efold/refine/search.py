@@ -35,12 +35,12 @@ class Phase(NamedTuple):
     """About how many of the best poses breed."""
 
 
-STARTS = 192
+STARTS = 160
 DOCKING = (Descent(5, 20), Descent(3, 20), Descent(1.5, 15, 0.5), Descent(0, 20, 0.5))
 SETTLING = (Descent(0, 40),)
 PHASES = (
     Phase(
-        rounds=8,
+        rounds=14,
         brood=48,
         moves={
             "cross": 3,
@@ -56,7 +56,7 @@ PHASES = (
         parents=10,
     ),
     Phase(
-        rounds=14,
+        rounds=18,
         brood=48,
         moves={
             "cross": 2,
