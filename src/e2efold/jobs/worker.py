@@ -20,6 +20,9 @@ from typing import IO, Any
 
 from e2efold.errors import E2EFoldError
 
+DEFAULTS = {"OPENBLAS_NUM_THREADS": "1"}
+"""As in the shell, so that both give the very same model."""
+
 
 class StoppedError(E2EFoldError):
     """The user stopped the job."""
@@ -150,7 +153,7 @@ class _Process:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._output,
-                env=os.environ | {"PYTHONPATH": path},
+                env=DEFAULTS | os.environ | {"PYTHONPATH": path},
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
         except OSError as error:
