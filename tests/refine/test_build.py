@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from made_up import DUPLEX, HAIRPIN, estimate_of, folded, shaken, tumbled
 
+import e2efold
 from e2efold.errors import ChemistryError, InputError
 from e2efold.formats.structures import read_structure
 from e2efold.molecule.estimate import Estimate, Restraints
@@ -112,6 +113,21 @@ def test_repair_names_a_residue_of_unknown_base():
     sequence = RnaSequence(("GGN" + hairpin.sequence.letters[3:],))
     with pytest.raises(InputError, match="A:3"):
         repair(replace(hairpin, sequence=sequence))
+
+
+def test_repair_refuses_a_trace():
+    hairpin = folded(*HAIRPIN)
+    atoms = np.where(np.arange(SLOTS)[:, None] == C3, hairpin.coordinates, np.nan)
+    with pytest.raises(InputError, match="only a trace"):
+        repair(replace(hairpin, coordinates=atoms))
+
+
+@pytest.mark.parametrize(
+    "letters", ["A", "ACG", "U" * 60, "CAG" * 15, "GGGC" + "A" * 50 + "GCCC", "A&U&G"]
+)
+def test_odd_rnas_are_predicted_with_valid_chemistry(letters):
+    prediction = e2efold.predict(letters, templates="none")
+    assert chemistry_faults(prediction.structure) == []
 
 
 def test_rhofolds_models_become_valid_and_stay_as_accurate(data):

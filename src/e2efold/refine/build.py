@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from e2efold.errors import ChemistryError, InputError
-from e2efold.molecule.chemistry import NORTH, SOUTH, intended_links
+from e2efold.molecule.chemistry import IDEAL_NUCLEOTIDES, NORTH, SOUTH, intended_links
 from e2efold.molecule.estimate import Estimate
 from e2efold.molecule.nucleotides import C5, GLYCOSIDIC_N, SLOTS
-from e2efold.molecule.pairs import CAN_PAIR, BasePairs
+from e2efold.molecule.pairs import CAN_PAIR
 from e2efold.molecule.sequence import UNKNOWN
 from e2efold.molecule.structure import Structure, default_residue_ids
 from e2efold.refine.distograms import (
@@ -65,18 +65,16 @@ def build(estimate: Estimate, *, seed: int = 0, minimize: bool = True) -> Struct
 
 def repair(structure: Structure, *, seed: int = 0, minimize: bool = True) -> Structure:
     """Give a structure all its atoms and valid chemistry, moving it little."""
-    if UNKNOWN in structure.sequence.letters:
-        residue = structure.residue_ids[structure.sequence.letters.index(UNKNOWN)]
-        raise InputError(
-            "The base of residue {}:{}{} is unknown, so it cannot be built.".format(
-                *residue
-            )
-        )
-    goal = goal_near(structure)
+    atoms = structure.atom_mask.sum(1)
+    if np.median(atoms[atoms > 0]) < 3:
+        raise InputError("The model is only a trace: it needs three atoms a residue.")
+    structure = structure.select(atoms > 0)
+    if (unknown := structure.sequence.letters.find(UNKNOWN)) >= 0:
+        name = "{}:{}{}".format(*structure.residue_ids[unknown])
+        raise InputError(f"The base of {name} is unknown, so it cannot be built.")
+    goal, random = goal_near(structure), np.random.default_rng(seed)
     start = posed(goal, structure.torsions(), structure.coordinates)
-    return settle(
-        structure, goal, [start], REPAIRING, np.random.default_rng(seed), minimize
-    )
+    return settle(structure, goal, [start], REPAIRING, random, minimize)
 
 
 def goal_near(structure: Structure) -> Goal:
@@ -120,8 +118,8 @@ def settle(
 ) -> Structure:
     """Fold until the chemistry is valid. The result is named and numbered as `like`.
 
-    Where a fault remains, the next attempt trusts the restraints less and starts
-    from displaced residues, so the rest of the model is not given up with it.
+    Where a fault remains, the next attempt starts from displaced residues and trusts
+    their restraints far less, so the rest of the model is not given up with them.
     """
     trust = np.ones(len(like))
     for attempt in range(ATTEMPTS):
@@ -130,7 +128,6 @@ def settle(
         faults = chemistry_faults(structure)
         if minimize and not faults:
             structure, faults = _minimized(structure, goal.links)
-        LOG.append(summarize_faults(faults) + str([f.atoms for f in faults[:2]] or ""))
         if not faults:
             return structure
         troubled = np.unique([i for fault in faults for i in fault.residues])
@@ -159,9 +156,6 @@ def _minimized(
     return relaxed, faults
 
 
-LOG: list = []
-
-
 def posed(goal: Goal, torsions: np.ndarray, atoms: np.ndarray) -> np.ndarray:
     """Ideal residues with these torsions (L, 7), laid on atoms (L, SLOTS, 3)."""
     shapes = residue_shapes(goal.codes, goal.puckers, goal.pairs)
@@ -175,10 +169,6 @@ def _fitted_puckers(structure: Structure) -> np.ndarray:
     atoms[:, sugar] = structure.coordinates[:, sugar]
     errors = []
     for pucker in (NORTH, SOUTH):
-        shapes = residue_shapes(
-            codes, np.full_like(codes, pucker), BasePairs(len(codes))
-        )
-        errors.append(
-            np.nansum((lay_on(shapes, atoms)[:, :SLOTS] - atoms) ** 2, (1, 2))
-        )
+        ideal = lay_on(IDEAL_NUCLEOTIDES[codes, pucker, :SLOTS], atoms)
+        errors.append(np.nansum((ideal - atoms) ** 2, axis=(1, 2)))
     return (errors[SOUTH] < 0.5 * errors[NORTH]).astype(int)

@@ -56,12 +56,14 @@ def fold(
     `trust` (L,) scales the restraints on each residue, but not its chemistry.
     """
     terms = energy_terms(goal, starts[0], trust)
+    patience = max(1, len(trust) / 128) ** 0.6  # long chains settle more slowly
     for stage in stages:
         density = stage.density * len(trust) * trust.min() ** 0.5
         weights = stage._replace(density=density)._asdict()
         active = [(weights[key], term) for key, term in terms.items() if weights[key]]
         smoother = _smoother(goal, stage, trust)
-        ends = [_relax(IdealChain(s), active, stage.steps, smoother) for s in starts]
+        steps = round(patience * stage.steps)
+        ends = [_relax(IdealChain(s), active, steps, smoother) for s in starts]
         starts = [min(ends, key=lambda end: end[1])[0]]
     return starts[0]
 

@@ -94,9 +94,10 @@ def lay_on(
     Both are (L, m, 3), and may hold NaN. By default the handles are the atoms.
     """
     handles = sites[:, :SLOTS] if handles is None else handles
-    mobile, fixed = np.where(np.isnan(handles + places), np.nan, [handles, places])
-    start, end = np.nanmean([mobile, fixed], axis=2, keepdims=True)
-    mobile, fixed = np.nan_to_num(mobile - start), np.nan_to_num(fixed - end)
+    present = ~np.isnan(handles + places)
+    both = np.where(present, [handles, places], 0)
+    centres = both.sum(2, keepdims=True) / present.sum(1, keepdims=True).clip(1)
+    (start, end), (mobile, fixed) = centres, (both - centres) * present
     rotations = best_rotation(fixed.swapaxes(1, 2) @ mobile)
     return (sites - start) @ rotations.swapaxes(1, 2) + end
 
