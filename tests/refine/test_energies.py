@@ -9,6 +9,7 @@ from e2efold.molecule.nucleotides import SLOTS
 from e2efold.molecule.structure import Structure
 from e2efold.refine.beads import Landscape, as_points, beads_of
 from e2efold.refine.build import goal_of, posed
+from e2efold.refine.density import ELECTRONS
 from e2efold.refine.descent import descend
 from e2efold.refine.fitting import prepare_map
 from e2efold.refine.folding import energy_terms
@@ -29,7 +30,7 @@ def assert_slope_matches(objective, at, step=0.01):
 
 @pytest.fixture(scope="module")
 def goal():
-    return goal_of(estimate_of(folded(*HAIRPIN)), np.random.default_rng(0))
+    return goal_of(estimate_of(folded(*HAIRPIN), 0.1), np.random.default_rng(0))
 
 
 @pytest.mark.parametrize(
@@ -48,7 +49,7 @@ def test_gradient_by_the_variables_of_a_chain(goal, name):
         energy, gradient = total([(1.0, term)], points)
         return energy, chain.pull_back(points, axes, gradient)
 
-    away = np.random.default_rng(1).normal(0, 0.4, chain.rest().shape)
+    away = np.random.default_rng(1).normal(0, 0.3, chain.rest().shape)
     assert_slope_matches(objective, away.astype(np.float32), step=0.003)
 
 
@@ -60,7 +61,7 @@ def test_gradient_of_the_misfit_for_several_starts(blur):
     points = as_points(
         beads + np.random.default_rng(0).normal(0, 1.5, (3, *beads.shape))
     )
-    misfit = Landscape(volume, codes).misfit(blur)
+    misfit = Landscape(volume, ELECTRONS[codes]).misfit(blur)
     assert_slope_matches(lambda x: total([(1.0, misfit)], x), points, step=0.03)
 
 

@@ -206,7 +206,7 @@ def _measured(code: int, bonds: np.ndarray, angles: np.ndarray) -> Topology:
 def _residue(code: int) -> Topology:
     angles = [
         (a, apex, b)
-        for apex in np.flatnonzero(ATOM_MASK[code])
+        for apex in range(ATOM_MASK[code].sum())
         for a, b in combinations(neighbours(code, apex), 2)
     ]
     return _measured(code, np.array(BONDS[code]), np.array(angles))

@@ -22,8 +22,6 @@ from e2efold.molecule.nucleotides import (
     GLYCOSIDIC_N,
     O3,
     O5,
-    OP1,
-    OP2,
     SLOTS,
     P,
 )
@@ -59,7 +57,7 @@ def minimized(structure: Structure, links: np.ndarray, stiffness: float) -> Stru
     """
     starts = np.append(True, ~links)
     present = structure.atom_mask
-    present[np.ix_(starts, [P, OP1, OP2])] = False  # OL3 has no 5' phosphate
+    present[starts, :O5] = False  # OL3 has no 5' phosphate
     heavy = np.flatnonzero(present)
     parents, hydrogens = _hydrogens(structure, starts)
     topology, indices = _topology(structure, links, heavy, parents)
@@ -157,7 +155,7 @@ def _topology(
 ) -> tuple[app.Topology, np.ndarray]:
     """OpenMM's topology, and its index for each heavy atom, then each hydrogen."""
     codes = structure.sequence.codes
-    symbols = [*ELEMENTS[codes].ravel()[heavy], *"H" * len(parents)]
+    symbols = [*ELEMENTS[codes].ravel()[heavy]] + ["H"] * len(parents)
     owners = np.concatenate([heavy, parents]) // SLOTS
     order = np.argsort(owners, kind="stable")
     topology = app.Topology()

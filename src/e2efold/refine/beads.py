@@ -1,6 +1,6 @@
 """A fold as an elastic network of three beads a residue, light enough to search with.
 
-Conformations are arrays (B, L, 3, 3): start, residue, bead (phosphate, sugar, base), axis.
+Conformations are arrays (B, L, 3, 3), by start, residue, bead and axis.
 """
 
 from functools import cache, partial
@@ -21,7 +21,7 @@ from e2efold.refine.density import (
     Misfit,
 )
 from e2efold.refine.descent import compliance, descend
-from e2efold.refine.terms import BrittleSprings, Springs, Torsions, Vectors, total
+from e2efold.refine.terms import Springs, Term, Torsions, Vectors, total
 from e2efold.refine.volume import Volume
 from e2efold.scoring.base_pairs import find_base_pairs
 
@@ -29,21 +29,8 @@ PHOSPHATE, SUGAR, BASE = range(3)
 RESIDUE_VOLUME = 500.0
 """What a nucleotide adds to a map's envelope, in Å³."""
 CROWDED = 1.5
-T = dict(
-    W=60.0,
-    brittle=0,
-    K=6,
-    k=1.0,
-    give=1.0,
-    pw=2.0,
-    tors=2.0,
-    chain=1.0,
-    eps=0.25,
-    ep=1.5,
-    lump=2.0,
-    stem=1.0,
-    step=4.0,
-)
+"""With density for more copies than this, a map holds other molecules too."""
+CONTACTS_PER_RESIDUE = 6
 
 
 def beads_of(codes: np.ndarray, atoms: np.ndarray) -> np.ndarray:
@@ -61,13 +48,14 @@ def as_points(conformations: np.ndarray) -> np.ndarray:
 class Landscape:
     """A map as beads of one sequence feel it, at any blur."""
 
-    def __init__(self, volume: Volume, codes: np.ndarray) -> None:
+    def __init__(self, volume: Volume, masses: np.ndarray) -> None:
+        """`masses` are those of the atoms, shape (L, SLOTS)."""
         self.envelope = volume.envelope
-        self.copies = volume.occupied / (RESIDUE_VOLUME * len(codes))
+        self.copies = volume.occupied / (RESIDUE_VOLUME * len(masses))
         """How many times the RNA would fit into the density."""
         self.crowded = self.copies > CROWDED
         self.volume = volume.flattened() if self.crowded else volume
-        self._masses = (ELECTRONS[codes] @ GROUPS.T).ravel()
+        self._masses = (masses @ GROUPS.T).ravel()
         self.misfit = cache(self._misfit)
 
     def _misfit(self, blur: float) -> Misfit:
@@ -75,7 +63,7 @@ class Landscape:
         atom = self.volume.width**2 + blur**2
         field = Field(self.volume, (atom + blur**2 + GROUP_VARIANCE) ** 0.5)
         beads = np.arange(len(self._masses))
-        if atom > T["lump"] * RESIDUE_VARIANCE:
+        if atom > 2 * RESIDUE_VARIANCE:  # so blurred that a residue is one lump
             return Misfit(field, self._masses, beads // 3, atom + RESIDUE_VARIANCE)
         return Misfit(field, self._masses, beads, atom + GROUP_VARIANCE)
 
@@ -92,24 +80,8 @@ class Network:
         ends, stiffness, give = _springs(spreads, links, self.pairs)
         flat = self.rest.reshape(-1, 3)
         lengths = np.linalg.norm(np.subtract(*flat[ends.T]), axis=-1)
-        self._terms = [
-            *(
-                (
-                    1.0,
-                    kind(
-                        Vectors(ends[m], len(flat)), lengths[m], stiffness[m], give[m]
-                    ),
-                )
-                for kind, m in (
-                    (Springs, slice(0, 3 * len(self.rest) + 3 * len(links))),
-                    (
-                        BrittleSprings if T.get("brittle") else Springs,
-                        slice(3 * len(self.rest) + 3 * len(links), None),
-                    ),
-                )
-            ),
-            (T["tors"], _handedness(flat, self.pairs)),
-        ]
+        self._springs = Springs(Vectors(ends, len(flat)), lengths, stiffness, give)
+        self._handedness = _handedness(flat, self.pairs)
         coupling = np.zeros((len(flat), len(flat)))
         np.add.at(coupling, tuple(ends.T), stiffness / 3)
         self._compliance = cache(partial(compliance, coupling))
@@ -118,14 +90,18 @@ class Network:
         self, conformations: np.ndarray, misfit: Misfit, steps: int, pull: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """Let conformations sink into the map. Returns them and their energies."""
-        terms = [*self._terms, (pull * len(self.rest), misfit)]
-        yielding = self._compliance(T["eps"] * pull / misfit.variance ** T["ep"])
+        terms: list[tuple[float, Term]] = [
+            (1.0, self._springs),
+            (2.0, self._handedness),
+            (pull * len(self.rest), misfit),
+        ]
+        yielding = self._compliance(0.25 * pull / misfit.variance**1.5)
         points, energies = descend(
             lambda points: total(terms, points),
             as_points(conformations),
             steps,
             lambda gradient: yielding @ gradient,
-            longest_step=T["step"],
+            longest_step=4.0,
         )
         return points.T.reshape(conformations.shape), energies
 
@@ -144,9 +120,7 @@ def _spreads(
         spreads = 0.5 + (probabilities * errors).sum(-1)
     for stem in pairs.stems():
         within = np.ix_(*[np.ravel(stem)] * 2)
-        spreads[within] = np.minimum(
-            spreads[within], T["stem"] * (0.7 + 0.03 * distances[within])
-        )
+        spreads[within] = np.minimum(spreads[within], 0.7 + 0.03 * distances[within])
     return spreads
 
 
@@ -156,27 +130,23 @@ def _springs(
     """The beads (n, 2), stiffness and give of each spring."""
     everyone = np.arange(len(spreads))
     i, j = np.triu_indices(len(spreads), 1)
-    surest = np.argsort(spreads[i, j], kind="stable")[: T["K"] * len(spreads)]
+    surest = np.argsort(spreads[i, j], kind="stable")[
+        : CONTACTS_PER_RESIDUE * len(spreads)
+    ]
     i, j = i[surest], j[surest]
-    sure = T["k"] * spreads[i, j] ** -T["pw"], T["give"] * spreads[i, j]
-    c = T["chain"]
-    kinds = [
+    sure = spreads[i, j] ** -2, spreads[i, j]
+    kinds: list[tuple] = [
         (everyone, PHOSPHATE, everyone, SUGAR, 5.0, 3.0),
         (everyone, SUGAR, everyone, BASE, 5.0, 3.0),
-        (everyone, PHOSPHATE, everyone, BASE, c * 0.5, 1.0),
+        (everyone, PHOSPHATE, everyone, BASE, 0.5, 1.0),
         (links, SUGAR, links + 1, PHOSPHATE, 5.0, 3.0),
-        (links, PHOSPHATE, links + 1, PHOSPHATE, c, 1.0),
-        (links, SUGAR, links + 1, SUGAR, c, 1.0),
+        (links, PHOSPHATE, links + 1, PHOSPHATE, 1.0, 1.0),
+        (links, SUGAR, links + 1, SUGAR, 1.0, 1.0),
         (pairs.indices[:, 0], BASE, pairs.indices[:, 1], BASE, 2.0, 0.5),
         *((i, bead, j, bead, *sure) for bead in range(3)),
     ]
-    a, b, stiffness, give = np.concatenate(
-        [
-            np.broadcast_arrays(3 * i + a, 3 * j + b, *rest)
-            for i, a, j, b, *rest in kinds
-        ],
-        axis=1,
-    )
+    rows = [np.broadcast_arrays(3 * i + a, 3 * j + b, *k) for i, a, j, b, *k in kinds]
+    a, b, stiffness, give = np.concatenate(rows, axis=1)
     return np.column_stack([a, b]).astype(int), stiffness, give
 
 

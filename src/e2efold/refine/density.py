@@ -14,10 +14,7 @@ from e2efold.molecule.structure import Structure
 from e2efold.refine.terms import column
 from e2efold.refine.volume import Volume
 
-ELECTRONS = sum(
-    count * (element == ELEMENTS)
-    for element, count in {"C": 6.0, "N": 7.0, "O": 8.0, "P": 15.0}.items()
-)
+ELECTRONS = np.select([element == ELEMENTS for element in "CNOP"], [6.0, 7, 8, 15])
 """In each slot of each base code, shape (5, SLOTS)."""
 GROUPS = np.eye(3)[np.searchsorted([C5, GLYCOSIDIC_N], range(SLOTS), "right")].T
 """Which slots make up the phosphate, the sugar and the base. Shape (3, SLOTS)."""
@@ -33,7 +30,7 @@ class Agreement(NamedTuple):
     """Pearson's r, as Phenix's CC_mask."""
     residue_correlations: np.ndarray
     residue_levels: np.ndarray
-    """The strength of each residue's density, where 1 is the model's average."""
+    """The strength of each residue's density, where 1 is the model's median."""
 
 
 class Field:
@@ -163,11 +160,11 @@ def agreement(structure: Structure, volume: Volume) -> Agreement:
         np.bincount(owners, model * values, len(structure))
         for values in (observed, model)
     )
-    scale = max(found.sum() / expected.sum(), 1e-12)
+    levels = found / expected.clip(1e-12)
     return Agreement(
         float(overall[0]),
         _pearson(model, observed, owners, len(structure)),
-        found / scale / expected.clip(1e-12),
+        levels / max(np.median(levels), 1e-12),
     )
 
 

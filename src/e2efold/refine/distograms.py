@@ -44,7 +44,7 @@ class DistanceSample:
     probabilities: np.ndarray
     """Shape (n, 40)."""
     weights: np.ndarray
-    """They make up for the distances left out, but keep the pull on a residue bounded."""
+    """They make up for the distances left out, yet bound the pull on a residue."""
 
     @classmethod
     def draw(cls, restraints: Restraints, random: np.random.Generator) -> Self:

@@ -31,7 +31,9 @@ from e2efold.refine.volume import Region, Volume
 RESOLUTIONS = (1.0, 30.0)
 FOLDS = 4
 """How many estimates are worth making for one fit."""
-FINALISTS = 3
+FINALISTS = 4
+TAIL_OCCUPANCY = 0.5
+"""Unpaired ends are often disordered, and must not push others out of the density."""
 
 _IN_MAP = partial(Stage, 60, sharp=0.05, tether=0, torsions=3)
 FITTING = (
@@ -81,11 +83,11 @@ def fit(
     progress("Folding")
     candidates = [_candidate(estimate, seed, random) for estimate in estimates]
     networks = [candidate.network for candidate in candidates]
-    codes = candidates[0].goal.codes
+    masses = _masses(candidates)
 
     progress("Searching the map")
-    search = Search(networks, Landscape(volume, codes), random)
-    mirror = Search(networks[:1], Landscape(volume.mirrored(), codes), random)
+    search = Search(networks, Landscape(volume, masses), random)
+    mirror = Search(networks[:1], Landscape(volume.mirrored(), masses), random)
     poses, rivals = search.dock(), mirror.dock()
     progress("Folding into the map")
     suspect = rivals[0].energy < poses[0].energy
@@ -95,8 +97,9 @@ def fit(
         rivals = reduce(mirror.evolve, PHASES, rivals)
 
     progress("Building atoms in the map")
+    misfit = _atomic_misfit(volume, masses)
     fits = [
-        _with_atoms(pose, candidates[pose.network], volume, random, minimize)
+        _with_atoms(pose, candidates[pose.network], volume, misfit, random, minimize)
         for pose in poses[:count]
     ]
     best, *others = sorted(fits, key=lambda fit: -fit.correlation)
@@ -123,29 +126,41 @@ def _candidate(
     return Candidate(fold, Network(fold, None), goal_near(fold))
 
 
+def _masses(candidates: list[Candidate]) -> np.ndarray:
+    """Of the atoms as the map is expected to show them, shape (L, SLOTS)."""
+    sequence = candidates[0].fold.sequence
+    paired = np.unique(np.concatenate([c.network.pairs.indices for c in candidates]))
+    occupancies = np.full(len(sequence), TAIL_OCCUPANCY)
+    for chain in set(sequence.chain_index[paired]):
+        within = paired[sequence.chain_index[paired] == chain]
+        occupancies[within[0] : within[-1] + 1] = 1
+    return ELECTRONS[sequence.codes] * occupancies[:, None]
+
+
 def _with_atoms(
     pose: Pose,
     candidate: Candidate,
     volume: Volume,
+    misfit: Misfit,
     random: np.random.Generator,
     minimize: bool,
 ) -> MapFit:
     """Carry a fold's residues to a pose's beads, and refine all atoms in the map."""
     fold, network, goal = candidate
     anchors = lay_on(fold.coordinates, pose.beads, handles=network.rest)
-    goal = replace(goal, anchors=anchors, density=_atomic_misfit(volume, goal.codes))
+    goal = replace(goal, anchors=anchors, density=misfit)
     start = posed(goal, fold.torsions(), anchors)
     built = settle(fold, goal, [start], FITTING, random, minimize)
     built = built.moved(np.eye(3), volume.centre)
     return MapFit(built, pose.network, *agreement(built, volume))
 
 
-def _atomic_misfit(volume: Volume, codes: np.ndarray) -> Misfit:
+def _atomic_misfit(volume: Volume, masses: np.ndarray) -> Misfit:
     padding = (0, 0), (0, SITES - SLOTS)
-    lumps = 3 * np.arange(len(codes))[:, None] + GROUPS.argmax(0)
+    lumps = 3 * np.arange(len(masses))[:, None] + GROUPS.argmax(0)
     return Misfit(
         Field(volume, volume.width),
-        np.pad(ELECTRONS[codes], padding).ravel(),
+        np.pad(masses, padding).ravel(),
         np.pad(lumps, padding).ravel(),
         volume.width**2 + GROUP_VARIANCE,
     )

@@ -12,7 +12,7 @@ from e2efold.scoring.superposition import rmsd
 
 POOR_CORRELATION = 0.7
 SUPPORTING_CORRELATION = 0.4
-SUPPORTING_LEVEL = 0.5
+SUPPORTING_LEVEL = 0.55
 """What a residue needs, averaged with its two neighbours."""
 
 
@@ -29,7 +29,7 @@ class MapFit:
     residue_correlations: np.ndarray
     """Shape (L,)."""
     residue_levels: np.ndarray
-    """The strength of each residue's density, where 1 is the model's average."""
+    """The strength of each residue's density, where 1 is the model's median."""
     runners_up: tuple["MapFit", ...] = ()
     """Other fits, best first."""
     mirrored_fits_better: bool = False

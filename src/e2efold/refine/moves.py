@@ -16,13 +16,14 @@ OFFSETS = (-3, -2, -1, -1, -1, 1, 1, 1, 2, 3)
 
 @dataclass(frozen=True, eq=False)
 class Mutation:
-    """Each move gives a changed copy of `beads`, most often near a badly fitted spot."""
+    """Each move gives a changed copy of `beads`."""
 
     beads: np.ndarray
     """Shape (L, 3, 3)."""
     mate: np.ndarray
     """Another conformation in the same map."""
     spot: int
+    """The residue that local moves work on."""
     network: Network
     envelope: np.ndarray
     random: np.random.Generator
@@ -44,31 +45,28 @@ class Mutation:
             before, after = (before + after) // 2, (before + after) // 2 + 1
         if self.random.random() < 0.3:
             first, last = first - 3, last + 3
-        return self._threaded(
-            1 * ((first <= i) & (i <= before)) - ((after <= i) & (i <= last))
-        )
+        outward, back = (first <= i) & (i <= before), (after <= i) & (i <= last)
+        return self._threaded(outward.astype(int) - back)
 
     def shake(self) -> np.ndarray:
         """Turn and shift a few residues."""
         turn = Rotation.from_rotvec(self.random.normal(0, 0.8, 3)).as_matrix()
         pivot = self.beads[self.spot, SUGAR]
         moved = (self.beads - pivot) @ turn + pivot + self.random.normal(0, 3, 3)
-        return self._with(self._stretch(self.random.integers(0, 4)), moved)
+        return self._with(self._stretch(int(self.random.integers(4))), moved)
 
     def reroute(self) -> np.ndarray:
         """Lead a few residues through nearby density that nothing else explains."""
-        part = self._stretch(self.random.integers(0, 4))
+        part = self._stretch(int(self.random.integers(4)))
         inside, sugars = np.flatnonzero(part), self.beads[:, SUGAR]
         ends = np.clip([inside[0] - 1, inside[-1] + 1], 0, len(part) - 1)
         aim = self._vacancy(~part, sugars[ends].mean(0), 3.0 + 1.5 * len(inside))
         knots = [inside[0] - 1, inside.mean(), inside[-1] + 1]
         route = np.array([sugars[ends[0]], aim, sugars[ends[1]]])
-        moved = self.beads.copy()
-        moved[part] = np.transpose([np.interp(inside, knots, x) for x in route.T])[
-            :, None
-        ]
-        moved[part] += self.random.normal(0, 1.5, moved[part].shape)
-        return moved
+        path = np.column_stack([np.interp(self._residues, knots, x) for x in route.T])
+        return self._with(
+            part, self.random.normal(path[:, None], 1.5, self.beads.shape)
+        )
 
     def swap(self) -> np.ndarray:
         """Exchange a few residues with others that pass close by."""
@@ -84,7 +82,7 @@ class Mutation:
         return moved
 
     def regrow(self) -> np.ndarray:
-        """Give one part its predicted shape again, laid on one of its neighbourhoods."""
+        """Give one part its predicted shape again, laid on a piece of itself."""
         part = self._part()
         sugars = self.network.rest[:, SUGAR]
         near = np.linalg.norm(sugars - self.random.choice(sugars[part]), axis=1) < 12
@@ -97,15 +95,12 @@ class Mutation:
             return self.regrow()
         joints = np.flatnonzero(np.diff(arm))
         joints += arm[joints + 1]
-        pivot, shape = (
-            self.beads[joints, SUGAR].mean(0),
-            rest - rest[joints, SUGAR].mean(0),
-        )
+        pivot = self.beads[joints, SUGAR].mean(0)
+        shape = rest - rest[joints, SUGAR].mean(0)
         reach = shape[arm].mean((0, 1))
-        aim = self._vacancy(~arm, pivot, np.linalg.norm(reach)) - pivot
-        old, new = frame(
-            np.zeros(3), np.array([reach, aim]), self.random.normal(size=(2, 3))
-        )
+        aim = self._vacancy(~arm, pivot, float(np.linalg.norm(reach))) - pivot
+        sideways = self.random.normal(size=(2, 3))
+        old, new = frame(np.zeros(3), np.array([reach, aim]), sideways)
         return self._with(arm, shape @ old @ new.T + pivot)
 
     @property
@@ -122,7 +117,7 @@ class Mutation:
     def _vacancy(
         self, staying: np.ndarray, origin: np.ndarray, distance: float
     ) -> np.ndarray:
-        """A point of the density, clear of some residues, about so far from `origin`."""
+        """A point of density, clear of some residues, about so far from `origin`."""
         points = self.random.choice(self.envelope, 400)
         miss = np.abs(np.linalg.norm(points - origin, axis=1) - distance)
         points = points[np.argsort(miss)[:24]]
@@ -147,10 +142,9 @@ class Mutation:
         return (stem[0][0] <= i) & (i <= stem[0][1])
 
     def _stretch(self, half: float) -> np.ndarray:
-        return (
-            np.abs(self._residues - self.spot - half * self.random.uniform(-1, 1))
-            <= half + 0.5
-        )
+        """A mask of about `2 * half + 1` residues, among them the spot."""
+        centre = self.spot + half * self.random.uniform(-1, 1)
+        return np.abs(self._residues - centre) <= half + 0.5
 
     def _part(self) -> np.ndarray:
         """A mask of an arm, or of a stretch of the chain round the spot."""

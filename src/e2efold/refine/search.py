@@ -76,10 +76,6 @@ PHASES = (
 POPULATION = 20
 UNMOVED = 2.5
 """A residue that a move shifts by less, in Å, goes back to its polished place."""
-FOCUS = 1.0
-from collections import Counter
-
-WINS = Counter()
 
 
 class Pose(NamedTuple):
@@ -127,39 +123,41 @@ class Search:
 
     def _brood(self, poses: list[Pose], phase: Phase) -> list[Pose]:
         """One generation, under the springs of a parent's fold or now and then any."""
-        random, size = self.random, self._scaled(phase.brood)
         chances = np.exp(-np.arange(len(poses)) / phase.parents) + 0.03
-        mothers, fathers = random.choice(
-            len(poses), (2, size), p=chances / chances.sum()
-        )
-        index = poses[mothers[0]].network
-        if random.random() < 0.3:
-            index = int(random.integers(len(self.networks)))
-        network, beads = self.networks[index], np.array([pose.beads for pose in poses])
-
-        odds = np.array(list(phase.moves.values()))
-        moves = random.choice(list(phase.moves), size, p=odds / odds.sum())
-        trouble = self._trouble(beads)[mothers]
-        spots = np.argmax(FOCUS * trouble + random.gumbel(size=trouble.shape), axis=1)
-        mutations = (
-            Mutation(beads[a], beads[b], spot, network, self.landscape.envelope, random)
-            for a, b, spot in zip(mothers, fathers, spots, strict=True)
-        )
-        brood = np.array(
-            [getattr(m, move)() for m, move in zip(mutations, moves, strict=True)]
-        )
+        size = (2, self._scaled(phase.brood))
+        parents = self.random.choice(len(poses), size, p=chances / chances.sum())
+        mothers, fathers = np.array([pose.beads for pose in poses])[parents]
+        index = poses[parents[0, 0]].network
+        if self.random.random() < 0.3:
+            index = int(self.random.integers(len(self.networks)))
+        network = self.networks[index]
+        brood = self._mutants(mothers, fathers, network, phase.moves)
 
         (blur, steps, _), *descents = phase.descents
         brood, _ = network.relax(brood, self.landscape.misfit(blur), steps, phase.pull)
-        moved = np.linalg.norm(brood - beads[mothers], axis=-1).max(-1) > UNMOVED
-        brood = np.where(moved[..., None, None], brood, beads[mothers])
+        moved = np.linalg.norm(brood - mothers, axis=-1).max(-1) > UNMOVED
+        brood = np.where(moved[..., None, None], brood, mothers)
         fresh = moved.any(-1)
         fresh[0] = True  # the parent itself may suit these springs better
-        new = self._sink(brood[fresh], index, tuple(descents), phase.pull)
-        WINS[phase.niche, "fresh"] += float(fresh.mean()) / phase.rounds
-        if new[0].energy < poses[0].energy - 8:
-            WINS[phase.niche, str(moves[fresh][IDS[0]])] += 1
-        return new
+        return self._sink(brood[fresh], index, tuple(descents), phase.pull)
+
+    def _mutants(
+        self,
+        mothers: np.ndarray,
+        fathers: np.ndarray,
+        network: Network,
+        moves: dict[str, float],
+    ) -> np.ndarray:
+        """One random move on each mother, most often where she fits worst."""
+        random, envelope = self.random, self.landscape.envelope
+        odds, trouble = np.array(list(moves.values())), self._trouble(mothers)
+        spots = np.argmax(trouble + random.gumbel(size=trouble.shape), axis=1)
+        mutants = []
+        for mother, father, spot in zip(mothers, fathers, spots, strict=True):
+            mutation = Mutation(mother, father, spot, network, envelope, random)
+            move = random.choice(list(moves), p=odds / odds.sum())
+            mutants.append(getattr(mutation, move)())
+        return np.array(mutants)
 
     def _trouble(self, conformations: np.ndarray) -> np.ndarray:
         """How badly each residue fits, in standard deviations. Shape (B, L)."""
@@ -174,16 +172,13 @@ class Search:
         descents: tuple[Descent, ...],
         pull: float,
     ) -> list[Pose]:
-        """Relax under less and less blur, dropping the worse conformations on the way."""
-        ids = np.arange(len(conformations))
+        """Relax under less and less blur, dropping the worse ones on the way."""
         for blur, steps, share in descents:
             kept = conformations[: int(np.ceil(share * len(conformations)))]
             misfit = self.landscape.misfit(blur)
             kept, energies = self.networks[index].relax(kept, misfit, steps, pull)
             order = np.argsort(energies, kind="stable")
             conformations, energies = kept[order], energies[order]
-            ids = ids[order]
-        IDS[:] = ids
         return [
             Pose(float(e), c, index)
             for e, c in zip(energies, conformations, strict=True)
@@ -218,9 +213,6 @@ class Search:
         sample = self.random.choice(self.landscape.envelope, 400)
         near = cdist(points, sample) < radius
         return (points + near @ sample) / (1 + near.sum(1, keepdims=True))
-
-
-IDS = []
 
 
 def _survivors(poses: list[Pose], niche: float) -> list[Pose]:

@@ -114,16 +114,6 @@ class Springs(PairTerm):
         return energies, pulls * strains
 
 
-class BrittleSprings(Springs):
-    """Harmonic up to a strain of `give` Å, beyond which the force fades away."""
-
-    def profile(self, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        strains = distances - self.lengths
-        slack = 1 + np.square(strains / self.give)
-        energies = 0.5 * self.stiffness * self.give**2 * np.log(slack)
-        return energies, self.stiffness * strains / slack
-
-
 class DistanceTable(PairTerm):
     """Quadratic B-splines through energies (n, 96) at `TABLE_DISTANCES`."""
 

@@ -81,7 +81,7 @@ class Volume:
         )
 
     def flattened(self) -> Self:
-        """Less its local mean, so that shape attracts a model and mere bulk does not."""
+        """Less its local mean, so that shape attracts a model and bulk does not."""
         return replace(self, values=self.values - self.blurred(BULK_BLUR))
 
     def mirrored(self) -> Self:

@@ -164,7 +164,8 @@ def _threaded_rings(structure: Structure, topology: Topology) -> np.ndarray:
     rings, bonds = rings[near["i"]], bonds[near["j"]]
     apart = (rings[:, :, None] != bonds[:, None]).all((1, 2))
     rings, bonds = rings[apart], bonds[apart]
-    crossed = _crosses(*_points(structure, bonds.T), _points(structure, rings))
+    start, end = _points(structure, bonds.T)
+    crossed = _crosses(start, end, _points(structure, rings))
     return np.column_stack([bonds, rings[:, 0]])[crossed]
 
 
