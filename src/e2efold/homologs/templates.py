@@ -18,8 +18,8 @@ from e2efold.molecule.structure import Structure
 from e2efold.molecule.template import MAX_TEMPLATES, Template
 
 NO_TEMPLATES = "none"
-LEAST_COVERAGE = 0.3
-"""A library's structure that matches less of the query is not used."""
+LEAST_SCORE = 30.0
+"""Of a whole alignment. A library's structure that scores less is chance."""
 
 
 @dataclass(frozen=True)
@@ -99,9 +99,7 @@ def _from_library(
             f"Library templates at least {CLOSE_IDENTITY:.0%} identical to the native "
             f"were left out ({names or 'none came close'})."
         )
-    useful = tuple(
-        template for template in found if template.coverage >= LEAST_COVERAGE
-    )
+    useful = tuple(t for t in found if t.score * len(query.sequence) >= LEAST_SCORE)
     return TemplateSearch(useful, tuple(notes))
 
 

@@ -17,7 +17,10 @@ from e2efold.network.heads import expected_value
 from e2efold.network.interface import Confidence, Evidence
 from e2efold.network.output import LARGEST_ALIGNED_ERROR, Output
 
-CYCLES = 3
+CYCLES = 2
+"""More gain nothing on held-out RNAs."""
+NEAR_COPY = 0.8
+"""The share of the query's bases that such a template has, each in its place."""
 
 
 class CompactModel:
@@ -45,16 +48,22 @@ class CompactModel:
         seed: int | None = None,
         converge: bool = False,
     ) -> Estimate:
-        """A seed leaves dropout on, as in training."""
-        length = len(evidence.sequence)
+        """A seed leaves dropout on, as in training.
+
+        The network leans too hard on a remote template, so it also runs without
+        templates, and the two sets of logits are averaged.
+        """
+        length, cycles = len(evidence.sequence), recycles or CYCLES
         features = stack([compact_features(evidence)], length)
-        if not evidence.templates:
-            features = {
-                k: v for k, v in features.items() if not k.startswith("template")
-            }
-        with inference(self.device, length), self._dropout(seed):
+        closeness = max(
+            (t.identity * t.coverage for t in evidence.templates), default=0
+        )
+        with inference(self.device, length, mixed=True), self._dropout(seed):
             batch = {name: tensor.to(self.device) for name, tensor in features.items()}
-            output = self.network(batch, recycles or CYCLES)
+            alone = {k: v for k, v in batch.items() if not k.startswith("template")}
+            output = self.network(batch if evidence.templates else alone, cycles)
+            if evidence.templates and closeness < NEAR_COPY:
+                _blend(output, self.network(alone, cycles))
             return replace(
                 output.estimate(evidence.sequence),
                 restraints=_restraints(output),
@@ -76,10 +85,16 @@ class CompactModel:
             yield
 
 
+def _blend(output: Output, other: Output) -> None:
+    """Average the logits in place, since a long RNA's distograms are large."""
+    for head in ("distances", "torsions", "pairs", "plddt", "aligned_error"):
+        getattr(output, head).lerp_(getattr(other, head), 0.5)
+
+
 def _restraints(output: Output) -> Restraints:
     assert output.torsions is not None
-    distances = output.distances[0].movedim(2, 0).log_softmax(-1)
-    torsions = output.torsions[0].log_softmax(-1)
+    distances = output.distances[0].movedim(2, 0).float().log_softmax(-1)
+    torsions = output.torsions[0].float().log_softmax(-1)
     return Restraints(distances.cpu().numpy(), torsions.cpu().numpy())
 
 

@@ -19,13 +19,15 @@ from e2efold.scoring.metrics import LDDT_RADIUS, LDDT_TOLERANCES
 
 BIN_WIDTH = np.log(DISTANCE_CENTRES[1] / DISTANCE_CENTRES[0])
 NEAR_BINS = int(np.searchsorted(DISTANCE_CENTRES, LDDT_RADIUS)) + 1
+LARGE = 120
+"""Beyond this length, too few RNAs are held out to tell how size matters."""
 
 
 @dataclass(frozen=True)
 class Calibration:
     """Weights of `plddt_evidence` and `error_evidence`, fitted on held-out RNAs."""
 
-    plddt: tuple[float, ...] = (0.0, 1.0, 0.0, 0.0, 0.0)
+    plddt: tuple[float, ...] = (0.0, 1.0, 0.0, 0.0, 0.0, 0.0)
     aligned_error: tuple[float, ...] = (1.0, 0.0)
 
     def confidence(self, estimate: Estimate, structure: Structure) -> Confidence:
@@ -36,11 +38,13 @@ class Calibration:
 
 
 def plddt_evidence(estimate: Estimate, structure: Structure) -> np.ndarray:
-    """One, then logits: expected lDDT, the head's pLDDT, and their means. (L, 5)."""
+    """For each residue, shape (L, 6): one; the logits of its expected lDDT and of the
+    head's pLDDT; their means over the RNA; and the RNA's size."""
     shares = [expected_lddt(estimate, structure), estimate.structure.b_factors / 100]
     logits = logit(np.column_stack(shares).clip(0.02, 0.98))
     means = np.broadcast_to(logits.mean(axis=0), logits.shape)
-    return np.column_stack([np.ones(len(logits)), logits, means])
+    ones, size = np.ones(len(logits)), np.log(min(len(logits), LARGE) / 60)
+    return np.column_stack([ones, logits, means, size * ones])
 
 
 def error_evidence(estimate: Estimate, structure: Structure) -> np.ndarray:
