@@ -12,7 +12,7 @@ from e2efold.molecule.nucleotides import C3
 from e2efold.refine.density import agreement
 from e2efold.refine.fitting import fit, prepare_map
 from e2efold.scoring.chemistry import chemistry_faults
-from e2efold.scoring.superposition import rmsd
+from e2efold.scoring.superposition import rmsd, superposed_rmsd
 
 pytestmark = pytest.mark.usefixtures("short_search")
 
@@ -44,11 +44,12 @@ def test_an_estimate_folds_into_its_map(truth):
     assert pickle.loads(pickle.dumps(fitted)).to_dict() == fitted.to_dict()
 
 
-def test_a_misplaced_tail_moves_into_the_density(truth):
+def test_a_wrongly_bent_helix_moves_into_the_density(truth):
     atoms = truth.coordinates.copy()
-    pivot, turn = atoms[25, C3], Rotation.from_euler("x", 100, degrees=True).as_matrix()
-    atoms[26:] = (atoms[26:] - pivot) @ turn + pivot
+    pivot, turn = atoms[6, C3], Rotation.from_euler("x", 50, degrees=True).as_matrix()
+    atoms[6:20] = (atoms[6:20] - pivot) @ turn + pivot
     model = tumbled(replace(truth, coordinates=atoms))
+    assert superposed_rmsd(model.coordinates, truth.coordinates) > 3
     first, second = (quick_fit(model, map_of(truth)) for _ in range(2))
     assert error(first, truth) < 1.2
     np.testing.assert_array_equal(

@@ -41,7 +41,7 @@ BASE_HYDROGENS = {
     "U": "C5 C6 N3",
 }
 """The atom that carries each hydrogen."""
-HYDROGEN_DIRECTIONS = {
+HYDROGEN_DIRECTIONS: dict[tuple[int, int], list[tuple[float, ...]]] = {
     (1, 1): [(-0.33, -0.94, 0)],  # hydroxyl
     (1, 2): [(-0.5, 0.87, 0), (-0.5, -0.87, 0)],  # amine
     (2, 2): [(-0.33, -0.47, 0.82), (-0.33, -0.47, -0.82)],  # methylene
@@ -155,7 +155,7 @@ def _topology(
 ) -> tuple[app.Topology, np.ndarray]:
     """OpenMM's topology, and its index for each heavy atom, then each hydrogen."""
     codes = structure.sequence.codes
-    symbols = [*ELEMENTS[codes].ravel()[heavy]] + ["H"] * len(parents)
+    symbols = ELEMENTS[codes].ravel()[heavy].tolist() + ["H"] * len(parents)
     owners = np.concatenate([heavy, parents]) // SLOTS
     order = np.argsort(owners, kind="stable")
     topology = app.Topology()
