@@ -84,7 +84,7 @@ def test_a_copy_of_the_native_is_left_out_unless_it_is_named(templates, folder):
 
 def test_threading_finds_the_register_with_no_predicted_pairs():
     known = as_known_structure("hairpin", folded(*HAIRPIN))
-    query = RnaSequence(("AAAGGCAGGGUGACUUCGGUCACCCUGCC",))
+    query = RnaSequence(("AAAGGCAGGCUGACUUCGGUCAGCCUGCC",))
     matched = Query(query, np.zeros((29, 29))).align(known).matched
     assert matched.tolist() == [GAP] * 3 + list(range(26))
 

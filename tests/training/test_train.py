@@ -94,6 +94,7 @@ def test_a_run_learns_and_goes_on_where_it_stopped(train, tmp_path):
     status, text = train("--seed", 1)
     assert status == 1
     assert "other settings" in text
+    assert "other data" in train("--valid", tmp_path / "train")[1]
 
 
 def test_two_processes_train_one_network(arguments, tmp_path):

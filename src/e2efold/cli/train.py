@@ -71,14 +71,16 @@ def train(
     ] = False,
 ) -> None:
     """Train or fine-tune a 3D network. If it is stopped, run it again to go on."""
-    from e2efold.training.recipe import PRESETS, with_settings
+    from e2efold.training.recipe import PRESETS, for_fine_tuning, with_settings
     from e2efold.training.run import Data, Run
 
     if bool(distil) != bool(teacher):
         raise InputError("Self-distillation needs both --distil and --teacher.")
     if alignments and preset != Preset.PAPER:
         raise InputError("Only the preset paper reads --alignments.")
-    recipe = with_settings(PRESETS[preset], settings) if settings else PRESETS[preset]
+    recipe = for_fine_tuning(PRESETS[preset]) if start else PRESETS[preset]
+    if settings:
+        recipe = with_settings(recipe, settings)
     recipe = replace(
         recipe,
         steps=steps or recipe.steps,

@@ -49,6 +49,7 @@ def read_checkpoint(path: str | Path) -> tuple[Network, Calibration]:
         kind = {"compact": CompactConfig, "rhofold": RhoFoldConfig}[header["kind"]]
         network = new_network(kind(**header["config"]))
         network.load_state_dict({k: torch.from_numpy(v) for k, v in weights.items()})
-        return network, Calibration(**header["calibration"])
+        fitted = {name: tuple(own) for name, own in header["calibration"].items()}
+        return network, Calibration(**fitted)
     except (KeyError, TypeError, RuntimeError) as error:
         raise InputError(f"The weights in {path} do not fit its header.") from error

@@ -81,7 +81,9 @@ def _crossing(cuts: np.ndarray, links: np.ndarray, margin: int) -> np.ndarray:
     return (inside & outside & ~near).sum(axis=-1)
 
 
-def write_examples(examples: Sequence[Example], folder: Path) -> None:
+def write_examples(
+    examples: Sequence[Example], folder: Path, sources: str = ""
+) -> None:
     """Store a set in which every template is one of the experimental examples."""
     Library.of(examples).write(folder / STRUCTURES)
     number = {
@@ -95,7 +97,12 @@ def write_examples(examples: Sequence[Example], folder: Path) -> None:
         "scores": np.array([(t.identity, t.score) for _, t in hits]).reshape(-1, 2),
         "matched": np.int32([index for _, t in hits for index in t.matched]),
     }
-    INDEX_FORMAT.write(folder / INDEX, arrays, {})
+    INDEX_FORMAT.write(folder / INDEX, arrays, {"sources": sources})
+
+
+def made_from(folder: Path) -> str:
+    """The `sources` that a set was stored with."""
+    return INDEX_FORMAT.read(folder / INDEX)[1]["sources"]
 
 
 def read_examples(folder: Path) -> list[Example]:

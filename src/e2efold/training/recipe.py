@@ -94,6 +94,18 @@ PAPER = Recipe(
 PRESETS = {"compact": COMPACT, "paper": PAPER}
 
 
+def for_fine_tuning(recipe: Recipe) -> Recipe:
+    """Gentler, so that a small set does not wipe out what the network knows."""
+    return replace(
+        recipe,
+        sampling=replace(recipe.sampling, growth_steps=0),
+        steps=recipe.steps // 10,
+        warmup_steps=recipe.warmup_steps // 10,
+        adam_rate=recipe.adam_rate / 10,
+        muon_rate=recipe.muon_rate / 10,
+    )
+
+
 def with_settings(recipe: Recipe, path: Path) -> Recipe:
     """Apply a TOML file whose keys and tables are the fields of `Recipe`."""
     try:

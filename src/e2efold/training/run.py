@@ -1,9 +1,10 @@
 """A whole training run in one folder: prepare the data, train, calibrate."""
 
+import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -29,6 +30,7 @@ from e2efold.training.examples import (
     INDEX,
     Example,
     Source,
+    made_from,
     read_examples,
     write_examples,
 )
@@ -73,8 +75,8 @@ class Run:
         """Give the finished model's path, in the first of `torchrun`'s processes."""
         with _processes(self.device) as (device, first), ExitStack() as stack:
             network = self._network().to(device)
-            if first and not (self.folder / DATA / INDEX).exists():
-                write_examples(self._prepare(), self.folder / DATA)
+            if first:
+                self._prepare_once()
             if distributed.is_initialized():
                 distributed.barrier()
             examples = read_examples(self.folder / DATA)
@@ -106,6 +108,16 @@ class Run:
             fitting = "compact" if isinstance(network, CompactNetwork) else "paper"
             raise InputError(f"To fine-tune {self.start}, use the preset {fitting}.")
         return network
+
+    def _prepare_once(self) -> None:
+        """A stored set is used again, but only by the command that it was made for."""
+        sources = json.dumps([asdict(self.data), self.start], default=os.path.realpath)
+        if not (self.folder / DATA / INDEX).exists():
+            write_examples(self._prepare(), self.folder / DATA, sources)
+        elif made_from(self.folder / DATA) != sources:
+            raise InputError(
+                f"{self.folder} holds a run on other data; choose another folder."
+            )
 
     def _prepare(self) -> list[Example]:
         data = self.data
