@@ -71,7 +71,8 @@ def write_inputs(lengths: list[int], options: argparse.Namespace) -> None:
     """N.fasta and, if they are needed, N.cif and N.mrc."""
     for n in lengths:
         Path(f"{n}.fasta").write_text(f">rna\n{branched_rna(n, random.Random(n))}\n")
-        if {"compare", "map"} & set(options.features):
+        needed = {"compare", "map"} & set(options.features)
+        if needed and not Path(f"{n}.mrc").exists():
             line = f"predict {n}.fasta -o {n}.cif --templates none --no-minimize"
             measure([*E2EFOLD, *line.split()], options.timeout)
             write_map(Path(f"{n}.cif"), Path(f"{n}.mrc"))
@@ -125,9 +126,17 @@ def throughput(count: int, options: argparse.Namespace) -> str:
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
     jobs, seconds = len(os.sched_getaffinity(0)), []
     for n in (1, jobs):
-        line = f"predict batch.fasta -o batch{len(seconds)} --templates none --jobs {n}"
-        command = [*E2EFOLD, *line.split(), "--device", options.device]
-        seconds.append(measure(command, options.timeout).seconds)
+        line = f"predict batch.fasta --templates none --jobs {n}"
+        with TemporaryDirectory() as output:
+            command = [
+                *E2EFOLD,
+                *line.split(),
+                "--device",
+                options.device,
+                "-o",
+                output,
+            ]
+            seconds.append(measure(command, options.timeout).seconds)
     return (
         f"{count} RNAs of 60 nt: {seconds[0]:.1f} s in one single-threaded job, "
         f"{seconds[1]:.1f} s in {jobs} ({seconds[0] / seconds[1]:.2f} times as fast)."
@@ -146,6 +155,7 @@ def parse_options() -> argparse.Namespace:
     add("--batch", type=int, default=0, metavar="N", help="also time N records")
     for name in ("rhofold", "library", "chimerax", "pymol"):
         add(f"--{name}", type=os.path.abspath, help="without it, its rows are left out")
+    add("--inputs", metavar="FOLDER", help="keep the generated inputs, for another run")
     add("--device", default="cpu")
     add("--cores", default="0,1", help="one thread on each")
     add("--timeout", type=float, default=900, help="seconds a process")
@@ -182,7 +192,8 @@ def main() -> None:
     os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(len(cores))
     os.environ.pop("OPENBLAS_NUM_THREADS", None)
     with TemporaryDirectory() as folder:
-        os.chdir(folder)
+        Path(options.inputs or folder).mkdir(exist_ok=True)
+        os.chdir(options.inputs or folder)
         print_table(options)
         if options.batch:
             print("\n" + throughput(options.batch, options))
