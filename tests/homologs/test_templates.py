@@ -23,7 +23,7 @@ from e2efold.molecule.sequence import RnaSequence
 from e2efold.molecule.structure import Structure
 from e2efold.molecule.template import GAP
 
-COUSIN = "CUGAAGUAGACUUCGGUCUACUUCAGAAUA", HAIRPIN[1]
+COUSIN = "GACAACCUGUCUUCGGACAGGUUGUCAAUA", HAIRPIN[1]
 
 
 @pytest.fixture(autouse=True)
@@ -80,6 +80,13 @@ def test_a_copy_of_the_native_is_left_out_unless_it_is_named(templates, folder):
     assert "hairpin/A" in found.notes[0]
     for named in (folder / "hairpin.cif", folded(*HAIRPIN)):
         assert search(named, folded(*HAIRPIN)).templates[0].identity == 1
+
+
+def test_a_structure_that_shares_only_a_helix_is_not_used(templates, tmp_path):
+    stranger = folded("CUGAAGUUCAGGAAACUGAACUUCAGCCCC", HAIRPIN[1])
+    write_structure(stranger, tmp_path / "files" / "stranger.cif")
+    templates("build", tmp_path / "files")
+    assert search().templates == ()
 
 
 def test_threading_finds_the_register_with_no_predicted_pairs():

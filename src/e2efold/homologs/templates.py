@@ -13,13 +13,17 @@ from e2efold.formats.text import file_stem, file_suffix
 from e2efold.homologs.template_alignment import Query
 from e2efold.homologs.template_library import Library, known_structures
 from e2efold.homologs.template_search import CLOSE_IDENTITY, Searcher, sequence_identity
+from e2efold.molecule.pairs import UNPAIRED
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.molecule.structure import Structure
-from e2efold.molecule.template import MAX_TEMPLATES, Template
+from e2efold.molecule.template import GAP, MAX_TEMPLATES, Template
 
 NO_TEMPLATES = "none"
-LEAST_SCORE = 30.0
-"""Of a whole alignment. A library's structure that scores less is chance."""
+
+# Chosen on the validation set. Below them, a template does as much harm as good.
+LEAST_SCORE = 36.0
+LEAST_LOOP_SCORE = 8.5
+LEAST_CLOSENESS = 0.7
 
 
 @dataclass(frozen=True)
@@ -99,8 +103,19 @@ def _from_library(
             f"Library templates at least {CLOSE_IDENTITY:.0%} identical to the native "
             f"were left out ({names or 'none came close'})."
         )
-    useful = tuple(t for t in found if t.score * len(query.sequence) >= LEAST_SCORE)
+    useful = tuple(t for t in found if _is_relative(query.sequence, t))
     return TemplateSearch(useful, tuple(notes))
+
+
+def _is_relative(sequence: RnaSequence, template: Template) -> bool:
+    """Any helix aligns with any other, so kinship has to show in the unpaired bases."""
+    query = np.flatnonzero(template.matched != GAP)
+    own = template.matched[query]
+    same = sequence.codes[query] == template.structure.sequence.codes[own]
+    loops = np.where(same, 1.0, -0.75)[template.pairs.partners[own] == UNPAIRED].sum()
+    return template.closeness >= LEAST_CLOSENESS or (
+        loops >= LEAST_LOOP_SCORE and template.score * len(sequence) >= LEAST_SCORE
+    )
 
 
 def _close(template: RnaSequence, native: RnaSequence) -> bool:

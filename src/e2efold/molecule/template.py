@@ -39,3 +39,8 @@ class Template(KnownStructure):
     def coverage(self) -> float:
         """The share of the query that is matched, from 0 to 1."""
         return float(np.mean(self.matched != GAP))
+
+    @property
+    def closeness(self) -> float:
+        """The share of the query that is matched to the same base, from 0 to 1."""
+        return self.identity * self.coverage

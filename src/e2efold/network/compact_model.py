@@ -20,7 +20,7 @@ from e2efold.network.output import LARGEST_ALIGNED_ERROR, Output
 CYCLES = 2
 """More gain nothing on held-out RNAs."""
 NEAR_COPY = 0.8
-"""The share of the query's bases that such a template has, each in its place."""
+"""The `Template.closeness` from which a template is trusted fully."""
 
 
 class CompactModel:
@@ -55,9 +55,7 @@ class CompactModel:
         """
         length, cycles = len(evidence.sequence), recycles or CYCLES
         features = stack([compact_features(evidence)], length)
-        closeness = max(
-            (t.identity * t.coverage for t in evidence.templates), default=0
-        )
+        closeness = max((t.closeness for t in evidence.templates), default=0)
         with inference(self.device, length, mixed=True), self._dropout(seed):
             batch = {name: tensor.to(self.device) for name, tensor in features.items()}
             alone = {k: v for k, v in batch.items() if not k.startswith("template")}
