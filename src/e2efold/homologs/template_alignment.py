@@ -112,7 +112,7 @@ class Query:
         tried = [matched_residues(self._profile_aligner, self._residues, classes)]
         for _ in range(THREADING_ROUNDS if (tried[0] != GAP).any() else 0):
             tried.append(self._threaded(tried[-1], classes, partners))
-            if np.array_equal(*tried[-2:]) or (tried[-1] == GAP).all():
+            if (tried[-1] == tried[-2]).all() or (tried[-1] == GAP).all():
                 break
         scores = [self._score(matched, classes, partners) for matched in tried]
         return self.template(known, tried[int(np.argmax(scores))], max(scores))

@@ -45,8 +45,8 @@ def compact_features(evidence: Evidence) -> Arrays:
 def _steps_between(linked: np.ndarray, paired: np.ndarray) -> np.ndarray:
     """The fewest backbone links and base pairs from residue to residue, (L, L)."""
     links, (i, j) = np.flatnonzero(linked), np.nonzero(paired)
-    ends = np.r_[links, links + 1, i], np.r_[links + 1, links, j]
-    graph = coo_array((np.ones(len(ends[0])), np.int32(ends)), shape=paired.shape)
+    ends = np.array([np.r_[links, links + 1, i], np.r_[links + 1, links, j]], np.int32)
+    graph = coo_array((np.ones(len(ends[0])), tuple(ends)), shape=paired.shape)
     steps = dijkstra(graph.tocsr(), unweighted=True)
     return np.minimum(steps, FARTHEST_STEPS).astype(np.uint8)
 

@@ -166,7 +166,7 @@ def random_domain(
         long = domain.cuts[(spans > 20) & (domain.cuts[:, 0] > 10)]
         if len(domain) <= longest or not len(long):
             break
-        cap = caps[rng.integers(len(caps))]
+        cap = caps[int(rng.integers(len(caps)))]
         innermost = cap.cuts[np.ptp(cap.cuts, axis=1).argmin()]
         domain = grafted(domain, rng.choice(long), cap, innermost) or domain
     return domain if len(domain) <= longest else None

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from e2efold.formats.arrays import ArrayFormat
 from e2efold.homologs.template_library import Library
 from e2efold.molecule.chemistry import ELEMENTS
-from e2efold.molecule.nucleotides import GLYCOSIDIC_N, SLOTS
+from e2efold.molecule.nucleotides import GLYCOSIDIC_N, HOOGSTEEN_EDGE, O5, SLOTS
 from e2efold.molecule.template import KnownStructure, Template
 
 INDEX_FORMAT = ArrayFormat("training set", version=1)
@@ -61,10 +61,13 @@ class Example(KnownStructure):
     @cached_property
     def cuts(self) -> np.ndarray:
         """The stacked, fully modelled pairs that no other pair crosses. (n, 2)."""
-        pairs, whole = self.pairs.indices, self.structure.atom_mask[:, 3:16].all(axis=1)
+        pairs, mask = (
+            self.pairs.indices,
+            self.structure.atom_mask[:, O5 : HOOGSTEEN_EDGE + 1],
+        )
         inner = [pair for stem in self.pairs.stems() for pair in stem[1:]]
         cuts = np.array(inner, dtype=int).reshape(-1, 2)
-        return cuts[(_crossing(cuts, pairs, 0) == 0) & whole[cuts].all(axis=1)]
+        return cuts[(_crossing(cuts, pairs, 0) == 0) & mask[cuts].all(axis=(1, 2))]
 
     @cached_property
     def free_cuts(self) -> np.ndarray:
@@ -95,7 +98,7 @@ def write_examples(
         "clusters": np.array([example.cluster for example in examples]),
         "hits": np.array([(k, number[t.name]) for k, t in hits]).reshape(-1, 2),
         "scores": np.array([(t.identity, t.score) for _, t in hits]).reshape(-1, 2),
-        "matched": np.int32([index for _, t in hits for index in t.matched]),
+        "matched": np.array([index for _, t in hits for index in t.matched], np.int32),
     }
     INDEX_FORMAT.write(folder / INDEX, arrays, {"sources": sources})
 

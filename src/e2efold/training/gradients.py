@@ -25,7 +25,8 @@ def compiled(trunk: E2Eformer) -> Iterator[None]:
     for block in trunk.blocks:
         block.compile(dynamic=True)
     # A length that happens to equal a width must not be taken to be that width.
-    with shapes.patch(use_duck_shape=False), sdpa_kernel(SDPBackend.MATH):
+    shapes.use_duck_shape = False
+    with sdpa_kernel(SDPBackend.MATH):
         yield
 
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
@@ -142,7 +143,7 @@ class Trainer:
     def _validate(
         self, validation: Validation, losses: list[dict[str, Tensor]]
     ) -> dict[str, float]:
-        progress, network = self.progress, self.average.module
+        progress, network = self.progress, cast(Network, self.average.module)
         scores = validation.scores(network, self.recipe.cycles)
         write_checkpoint(network, self.folder / LAST)
         if merit(scores) >= progress.best:

@@ -15,7 +15,13 @@ if TYPE_CHECKING:
     from e2efold.scoring.compare import Comparison
 
 Row = tuple[str, str]
-CONFIDENCE_WORDS = ((90, "very high"), (70, "confident"), (50, "low"), (0, "very low"))
+CONFIDENCE_WORDS = (
+    (90, "very high"),
+    (70, "locally confident"),
+    (50, "low"),
+    (0, "very low"),
+)
+"""pLDDT speaks of each residue's surroundings, not of how helices are arranged."""
 LINK_SCHEME = "cxcmd:"
 GREY = "#777777"
 """Legible on both light and dark logs."""
