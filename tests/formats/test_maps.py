@@ -98,3 +98,9 @@ def test_a_file_that_is_no_map(tmp_path, damage):
 def test_a_useless_map(values, message):
     with pytest.raises(InputError, match=message):
         DensityMap(values, np.eye(3, 4))
+
+
+@pytest.mark.parametrize("size", [1e-6, 1e4, np.nan])
+def test_an_absurd_voxel_size(size):
+    with pytest.raises(InputError, match="voxel size"):
+        DensityMap(spike().values, size * np.eye(3, 4))

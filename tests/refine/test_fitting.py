@@ -105,6 +105,12 @@ def test_the_wrong_hand_is_reported(truth):
     assert chemistry_faults(fitted.structure) == []
 
 
+def test_a_wrong_voxel_size_is_noted(truth):
+    density = map_of(truth)
+    fitted = quick_fit(truth, replace(density, transform=density.transform / 2))
+    assert any("room for about" in note for note in fitted.notes)
+
+
 def test_noise_is_a_poor_fit(truth):
     noise = np.random.default_rng(0).normal(size=(30, 30, 30))
     fitted = quick_fit(truth, DensityMap(noise, 2 * np.eye(3, 4)))

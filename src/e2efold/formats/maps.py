@@ -1,5 +1,6 @@
 """Density maps in MRC and CCP4 files, placed where ChimeraX shows them."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +13,9 @@ from e2efold.formats.text import file_suffix, is_file
 
 CCP4_SUFFIXES = (".ccp4", ".map")
 """ChimeraX takes these for CCP4 files, which have no ORIGIN field."""
-ROTATION_LABEL = "Chimera rotation: "
+ROTATION_LABEL = re.compile(rb"Chimera rotation:" + rb" +(-?\d+\.?\d*)" * 4)
+VOXEL_SIZES = (0.1, 50.0)
+"""The limits of what is plausible, in Å."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +32,9 @@ class DensityMap:
         if self.values.ndim != 3 or min(self.values.shape) < 4:
             size = " x ".join(map(str, self.values.shape))
             raise InputError(f"The map is not a volume: its grid is {size}.")
+        voxel = abs(np.linalg.det(np.nan_to_num(self.transform[:, :3]))) ** (1 / 3)
+        if not VOXEL_SIZES[0] <= voxel <= VOXEL_SIZES[1]:
+            raise InputError(f"The map's voxel size, {voxel:.3g} Å, cannot be right.")
         lowest, highest = self.values.min(), self.values.max()
         if not np.isfinite([lowest, highest]).all():
             raise InputError("The map holds values that are not numbers.")
@@ -54,11 +60,18 @@ def read_map(path: str | Path) -> DensityMap:
     try:
         file = gemmi.read_ccp4_map(str(Path(path).expanduser()))
     except (RuntimeError, OSError, ValueError, IndexError, MemoryError) as error:
-        raise InputError(f"{path} is not a whole MRC or CCP4 map.") from error
+        reason = (
+            str(error).splitlines()[0].partition(":")[0] if str(error) else "too big"
+        )
+        raise InputError(
+            f"{path} is not a whole MRC or CCP4 map ({reason})."
+        ) from error
 
     lengths, angles = _floats(file, 11), _floats(file, 14)
     sampling, axes = _integers(file, 8), _integers(file, 17) - 1
-    if not ((lengths > 0).all() and (sampling > 0).all()):
+    if not (
+        (lengths > 0).all() and np.isfinite(lengths).all() and (sampling > 0).all()
+    ):
         raise InputError(f"The header of {path} gives no voxel size.")
     if not ((angles > 0) & (angles < 180)).all():
         angles[:] = 90
@@ -89,8 +102,7 @@ def _integers(file: gemmi.Ccp4Map, word: int) -> np.ndarray:
 
 def _rotation(file: gemmi.Ccp4Map) -> np.ndarray:
     """ChimeraX saves the turn of a rotated grid in a label: an axis, then degrees."""
-    labels = file.ccp4_header[224:1024].decode("latin-1").replace("\0", " ")
-    if ROTATION_LABEL not in labels:
+    if not (label := ROTATION_LABEL.search(file.ccp4_header)):
         return np.eye(3)
-    *axis, angle = map(float, labels.partition(ROTATION_LABEL)[2].split()[:4])
+    *axis, angle = map(float, label.groups())
     return Rotation.from_rotvec(angle * np.array(axis), degrees=True).as_matrix()

@@ -1,13 +1,14 @@
 """Fold an RNA into a cryo-EM map."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from e2efold.errors import InputError
+from e2efold.errors import ChemistryError, InputError
 from e2efold.formats.maps import DensityMap
 from e2efold.molecule.estimate import Estimate
 from e2efold.molecule.nucleotides import SLOTS
@@ -98,32 +99,43 @@ def fit(
 
     progress("Building atoms in the map")
     misfit = _atomic_misfit(volume, masses)
-    fits = [
-        _with_atoms(pose, candidates[pose.network], volume, misfit, random, minimize)
-        for pose in poses[:count]
-    ]
+    fits = []
+    for pose in poses[:count]:
+        candidate = candidates[pose.network]
+        with suppress(ChemistryError):
+            fits.append(_with_atoms(pose, candidate, volume, misfit, random, minimize))
+    if not fits:
+        raise ChemistryError(
+            "No fit reached valid chemistry. Another seed may succeed."
+        )
     best, *others = sorted(fits, key=lambda fit: -fit.correlation)
     return replace(
         best,
         runners_up=tuple(others),
         mirrored_fits_better=suspect and rivals[0].energy < poses[0].energy,
-        map_notes=volume.notes,
+        map_notes=volume.notes + _size_notes(search.landscape, len(masses)),
     )
+
+
+def _size_notes(landscape: Landscape, length: int) -> tuple[str, ...]:
+    """Warn of a map whose density is not about the size of the RNA."""
+    room = f"The density has room for about {landscape.copies * length:.0f} nt"
+    if landscape.copies < 0.6:
+        return (f"{room}, not {length}. Check the voxel size and any region.",)
+    if landscape.copies > 3:
+        return (f"{room}. A tighter region makes the search more reliable.",)
+    return ()
 
 
 def _candidate(
     estimate: Estimate | Structure, seed: int, random: np.random.Generator
 ) -> Candidate:
     if isinstance(estimate, Structure):
-        fold, restraints = repair(estimate, seed=seed, minimize=False), None
-    else:
-        fold, restraints = (
-            build(estimate, seed=seed, minimize=False),
-            estimate.restraints,
-        )
-    if isinstance(estimate, Estimate) and restraints:
-        return Candidate(fold, Network(fold, restraints), goal_of(estimate, random))
-    return Candidate(fold, Network(fold, None), goal_near(fold))
+        fold = repair(estimate, seed=seed, minimize=False)
+        return Candidate(fold, Network(fold, None), goal_near(fold))
+    fold = build(estimate, seed=seed, minimize=False)
+    goal = goal_of(estimate, random) if estimate.restraints else goal_near(fold)
+    return Candidate(fold, Network(fold, estimate.restraints), goal)
 
 
 def _masses(candidates: list[Candidate]) -> np.ndarray:

@@ -41,7 +41,7 @@ class Volume:
     def cut(cls, density: DensityMap, resolution: float, region: Region | None) -> Self:
         """Leave out the empty part of the box, and all that is outside `region`."""
         coarse = _binned(density, ENVELOPE_BLUR)
-        solvent = _solvent_level(coarse.values)
+        solvent = float(np.median(coarse.values))
         occupied = _occupied(coarse, solvent, region)
         low, high = occupied.min(0) - MARGIN, occupied.max(0) + MARGIN
         finest = (np.prod(high - low) / MOST_VOXELS) ** (1 / 3)
@@ -104,10 +104,6 @@ def _binned(density: DensityMap, spacing: float) -> DensityMap:
     return DensityMap(
         values.astype(np.float32), np.column_stack([steps * factors, origin])
     )
-
-
-def _solvent_level(values: np.ndarray) -> float:
-    return float(np.median(values))
 
 
 def _occupied(density: DensityMap, solvent: float, region: Region | None) -> np.ndarray:
