@@ -14,7 +14,7 @@ from e2efold.errors import InputError
 from e2efold.formats.pairs import read_marks
 from e2efold.formats.sequences import check_length
 from e2efold.formats.shape import check_shape
-from e2efold.molecule.pairs import BasePairs
+from e2efold.molecule.pairs import OPENERS, BasePairs
 from e2efold.molecule.sequence import MAX_LENGTH_2D, RnaSequence
 from e2efold.secondary.candidates import crossing
 from e2efold.secondary.constraints import Constraints
@@ -121,7 +121,8 @@ class _Job:
 def _fold(job: _Job, with_families: bool) -> SecondaryStructure:
     suggested, family, notes = _suggestions(job, with_families)
     job.constraints.impose(suggested)
-    ensembles = ensemble_probabilities(job.problem(decode(suggested, (SURE,) * 30)))
+    settled = decode(suggested, (SURE,) * len(OPENERS))
+    ensembles = ensemble_probabilities(job.problem(settled))
     probabilities = corrected_probabilities(
         job.sequence, ensembles, job.weights.pair_networks
     )
@@ -130,9 +131,8 @@ def _fold(job: _Job, with_families: bool) -> SecondaryStructure:
         probabilities = heeded + job.doubt_reactive(probabilities - heeded)
     _overlay(probabilities, suggested)
     job.constraints.impose(probabilities)
-    return replace(
-        job.result(decode(probabilities), probabilities, notes), family=family
-    )
+    result = job.result(decode(probabilities), probabilities, notes)
+    return replace(result, family=family)
 
 
 def _suggestions(
