@@ -10,7 +10,7 @@ from e2efold.molecule.nucleotides import C3
 from e2efold.molecule.structure import Structure
 from e2efold.scoring.superposition import rmsd
 
-POOR_CORRELATION = 0.7
+POOR_CORRELATION = 0.78
 SUPPORTING_CORRELATION = 0.4
 SUPPORTING_LEVEL = 0.55
 """What a residue needs, averaged with its two neighbours."""
