@@ -97,6 +97,16 @@ def test_a_region_chooses_between_two_copies(truth):
     assert error(quick_fit(truth, twice, region=(*centre, 32.0)), second) < 1.0
 
 
+def test_a_bulky_neighbour_does_not_draw_the_model_away(truth):
+    density = map_of(truth, padding=30)
+    grid = np.moveaxis(np.indices(density.values.shape), 0, -1)
+    ball = np.linalg.norm(grid - 11, axis=-1) < 10
+    crowded = replace(
+        density, values=density.values + 0.5 * density.values.max() * ball
+    )
+    assert error(quick_fit(folded(*HAIRPIN), crowded), truth) < 2.0
+
+
 def test_the_wrong_hand_is_reported(truth):
     density = map_of(truth)
     fitted = quick_fit(truth, replace(density, values=density.values[::-1]))

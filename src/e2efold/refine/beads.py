@@ -26,9 +26,7 @@ from e2efold.refine.volume import Volume
 from e2efold.scoring.base_pairs import find_base_pairs
 
 PHOSPHATE, SUGAR, BASE = range(3)
-RESIDUE_VOLUME = 500.0
-"""What a nucleotide adds to a map's envelope, in Å³."""
-CROWDED = 1.5
+CROWDED = 1.3
 """With density for more copies than this, a map holds other molecules too."""
 CONTACTS_PER_RESIDUE = 6
 
@@ -51,7 +49,8 @@ class Landscape:
     def __init__(self, volume: Volume, masses: np.ndarray) -> None:
         """`masses` are those of the atoms, shape (L, SLOTS)."""
         self.envelope = volume.envelope
-        self.copies = volume.occupied / (RESIDUE_VOLUME * len(masses))
+        nucleotide = 465 + 19 * volume.width**2  # its share of an envelope, in Å³
+        self.copies = volume.occupied / (nucleotide * len(masses))
         """How many times the RNA would fit into the density."""
         self.crowded = self.copies > CROWDED
         self.volume = volume.flattened() if self.crowded else volume

@@ -98,7 +98,7 @@ def fit(
         rivals = reduce(mirror.evolve, PHASES, rivals)
 
     progress("Building atoms in the map")
-    misfit = _atomic_misfit(volume, masses)
+    misfit = _atomic_misfit(search.landscape.volume, masses)
     fits = []
     for pose in poses[:count]:
         candidate = candidates[pose.network]

@@ -73,6 +73,8 @@ PHASES = (
         parents=2,
     ),
 )
+CROWDED_PULL = 0.12
+"""Where other molecules offer density everywhere, a fold must hold its shape."""
 POPULATION = 20
 UNMOVED = 2.5
 """A residue that a move shifts by less, in Å, goes back to its polished place."""
@@ -130,11 +132,10 @@ class Search:
         index = poses[parents[0, 0]].network
         if self.random.random() < 0.3:
             index = int(self.random.integers(len(self.networks)))
-        network = self.networks[index]
-        brood = self._mutants(mothers, fathers, network, phase.moves)
+        brood = self._mutants(mothers, fathers, self.networks[index], phase.moves)
 
         (blur, steps, _), *descents = phase.descents
-        brood, _ = network.relax(brood, self.landscape.misfit(blur), steps, phase.pull)
+        brood, _ = self._relax(brood, index, blur, steps, phase.pull)
         moved = np.linalg.norm(brood - mothers, axis=-1).max(-1) > UNMOVED
         brood = np.where(moved[..., None, None], brood, mothers)
         fresh = moved.any(-1)
@@ -175,14 +176,26 @@ class Search:
         """Relax under less and less blur, dropping the worse ones on the way."""
         for blur, steps, share in descents:
             kept = conformations[: int(np.ceil(share * len(conformations)))]
-            misfit = self.landscape.misfit(blur)
-            kept, energies = self.networks[index].relax(kept, misfit, steps, pull)
+            kept, energies = self._relax(kept, index, blur, steps, pull)
             order = np.argsort(energies, kind="stable")
             conformations, energies = kept[order], energies[order]
         return [
             Pose(float(e), c, index)
             for e, c in zip(energies, conformations, strict=True)
         ]
+
+    def _relax(
+        self,
+        conformations: np.ndarray,
+        index: int,
+        blur: float,
+        steps: int,
+        pull: float,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        if self.landscape.crowded:
+            pull *= CROWDED_PULL
+        misfit = self.landscape.misfit(blur)
+        return self.networks[index].relax(conformations, misfit, steps, pull)
 
     def _rigid_starts(self, beads: np.ndarray, count: int) -> np.ndarray:
         """The best of random rigid poses.
