@@ -98,11 +98,12 @@ def test_a_region_chooses_between_two_copies(truth):
 
 
 def test_a_bulky_neighbour_does_not_draw_the_model_away(truth):
+    """At 6 Å, a protein averages about 0.3 of an RNA's peak."""
     density = map_of(truth, padding=30)
     grid = np.moveaxis(np.indices(density.values.shape), 0, -1)
     ball = np.linalg.norm(grid - 11, axis=-1) < 10
     crowded = replace(
-        density, values=density.values + 0.5 * density.values.max() * ball
+        density, values=density.values + 0.3 * density.values.max() * ball
     )
     assert error(quick_fit(folded(*HAIRPIN), crowded), truth) < 2.0
 
