@@ -5,22 +5,17 @@ python benchmarks/calibration.py DATA nr.tsv nr calibration.png
 """
 
 import argparse
-import csv
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 
 from e2efold.formats.structures import read_structure
+from e2efold.formats.text import read_table
 from e2efold.scoring.compare import compare
 
 COLOURS = {"known": "#0053D6", "new": "#FF7D45"}
 EDGES = np.arange(30, 101, 10)
-
-
-def rows(path: Path) -> list[dict[str, str]]:
-    with path.open(newline="") as table:
-        return list(csv.DictReader(table, delimiter="\t"))
 
 
 def residue_scores(model: Path, native: Path) -> np.ndarray:
@@ -57,8 +52,10 @@ def main() -> None:
     for name in ("data", "scores", "models", "output"):
         parser.add_argument(name, type=Path)
     paths = parser.parse_args()
-    natives = {r["id"]: paths.data / r["file"] for r in rows(paths.data / "index.tsv")}
-    targets = rows(paths.scores)
+    natives = {
+        r["id"]: paths.data / r["file"] for r in read_table(paths.data / "index.tsv")
+    }
+    targets = read_table(paths.scores)
     residues = [
         residue_scores(paths.models / f"{t['id']}.cif", natives[t["id"]])
         for t in targets

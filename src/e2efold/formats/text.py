@@ -1,5 +1,6 @@
 """Opening users' text files, and writing files that appear whole or not at all."""
 
+import csv
 import gzip
 import io
 import json
@@ -40,6 +41,15 @@ def read_text(path: str | Path) -> str:
     """The whole of `open_text`."""
     with open_text(path) as stream:
         return stream.read()
+
+
+def read_table(path: str | Path, *columns: str) -> list[dict[str, str]]:
+    """The rows of a tab-separated table, whose header must name these columns."""
+    with open_text(path) as stream:
+        rows = csv.DictReader(stream, delimiter="\t")
+        if missing := [name for name in columns if name not in (rows.fieldnames or ())]:
+            raise InputError(f"{path} has no column {missing[0]!r}.")
+        return list(rows)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Score a model on the targets of a data folder, beside other methods' scores."""
 
-import csv
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +12,7 @@ from e2efold.errors import InputError
 from e2efold.formats.results import Result
 from e2efold.formats.sequences import Record
 from e2efold.formats.structures import read_structure
-from e2efold.formats.text import open_text
+from e2efold.formats.text import read_table
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.options import Options
 from e2efold.scoring.base_pairs import find_base_pairs
@@ -53,21 +52,18 @@ class Target(Record):
 
 def read_targets(folder: Path, split: str) -> list[Target]:
     """The targets of a split, such as `valid`, or of a test group, such as `nr`."""
-    rows = _read_table(folder / INDEX)
-    try:
-        targets = [
-            Target(
-                row["id"],
-                RnaSequence.from_string(row["sequence"]),
-                native=(folder / row["file"]).absolute(),
-                group=row.get("test_group") or row["split"],
-                fold="known" if row.get("same_fold_in_train") == "yes" else "new",
-            )
-            for row in rows
-            if split in (row["split"], row.get("test_group"))
-        ]
-    except KeyError as error:
-        raise InputError(f"{folder / INDEX} has no column {error}.") from error
+    rows = read_table(folder / INDEX, "id", "split", "file", "sequence")
+    targets = [
+        Target(
+            row["id"],
+            RnaSequence.from_string(row["sequence"]),
+            native=(folder / row["file"]).absolute(),
+            group=row.get("test_group") or row["split"],
+            fold="known" if row.get("same_fold_in_train") == "yes" else "new",
+        )
+        for row in rows
+        if split in (row["split"], row.get("test_group"))
+    ]
     if not targets:
         known = {row.get(key) for row in rows for key in ("split", "test_group")}
         names = ", ".join(sorted(filter(None, known)))
@@ -111,7 +107,7 @@ def beside_peers(rows: Sequence[Row], folder: Path) -> Iterator[Row]:
     """Each other method's means and ours, over the targets that both have."""
     ours = {row["id"]: row for row in rows}
     methods: dict[tuple[str, str], list[Row]] = {}
-    for peer in _read_table(folder / PEERS) if (folder / PEERS).is_file() else []:
+    for peer in read_table(folder / PEERS) if (folder / PEERS).is_file() else []:
         if row := ours.get(peer["target"]):
             methods.setdefault((row["group"], peer["method"]), []).append(peer)
     for (group, method), theirs in sorted(
@@ -157,8 +153,3 @@ def _summary(rows: Sequence[Row]) -> Row:
 def _mean(rows: Sequence[Row], name: str) -> float:
     values = [float(row[name]) for row in rows if row.get(name) not in (None, "")]
     return round(fmean(values), 4) if values else 0.0
-
-
-def _read_table(path: Path) -> list[Row]:
-    with open_text(path) as lines:
-        return list(csv.DictReader(lines, delimiter="\t"))

@@ -1,6 +1,5 @@
 """DEBFold's labelled RNAs: reading, weighing and encoding them."""
 
-import csv
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -11,47 +10,40 @@ from typing import TypeVar
 
 import numpy as np
 
-from e2efold.errors import InputError
-from e2efold.formats.text import open_text
+from e2efold.formats.text import read_table
 from e2efold.molecule.pairs import UNPAIRED, BasePairs
-from e2efold.molecule.sequence import BASES, UNKNOWN, RnaSequence
+from e2efold.molecule.sequence import RnaSequence
 from e2efold.secondary.candidates import find_candidates
 from e2efold.secondary.folders import folder_votes, minimum_energy_folds
 from e2efold.secondary.thermodynamics import FoldingProblem, ensemble_probabilities
+from e2efold.training.labelled import NO_FAMILY, Labelled, read_labelled
 
 Encoded = dict[str, np.ndarray]
 T = TypeVar("T")
-NO_FAMILY = "-"
 
 KINDS = ("guide", "predicted", "published", "classic")
 """Of family, from the least trusted labels up. Guides are miRNAs and snoRNAs."""
 
 
 @dataclass(frozen=True)
-class Example:
-    """An RNA and its accepted structure."""
+class Example(Labelled):
+    """An RNA, with how far its family's structure is trusted."""
 
-    name: str
-    family: str
-    kind: str
+    kind: str = "published"
     """One of `KINDS`."""
-    sequence: RnaSequence
-    pairs: BasePairs
 
 
 def read_examples(folder: Path, name: str) -> list[Example]:
-    """Read `name`.tsv.gz, whose columns are id, family, sequence and structure."""
-    kinds = {row["family"]: _kind(row) for row in _rows(folder / "families.tsv")}
-    examples = []
-    for row in _rows(folder / f"{name}.tsv.gz"):
-        family = row["family"]
-        kind = "classic" if name.startswith("extra") else kinds.get(family, "published")
-        letters = "".join(c if c in BASES else UNKNOWN for c in row["sequence"])
-        pairs = BasePairs.from_dot_bracket(row["structure"])
-        examples.append(
-            Example(row["id"], family, kind, RnaSequence((letters,)), pairs)
+    """Read `name`.tsv.gz, and each family's kind from families.tsv."""
+    families = read_table(folder / "families.tsv", "family", "type", "structure_source")
+    kinds = {row["family"]: _kind(row) for row in families}
+    extra = name.startswith("extra")
+    return [
+        Example(
+            **vars(rna), kind="classic" if extra else kinds.get(rna.family, "published")
         )
-    return examples
+        for rna in read_labelled(folder / f"{name}.tsv.gz")
+    ]
 
 
 def training_examples(folder: Path) -> list[Example]:
@@ -152,10 +144,3 @@ def _kind(family: dict[str, str]) -> str:
     if "miRNA" in family["type"] or "snoRNA" in family["type"]:
         return "guide"
     return "predicted" if family["structure_source"] == "predicted" else "published"
-
-
-def _rows(path: Path) -> list[dict[str, str]]:
-    if not path.is_file():
-        raise InputError(f"The data folder has no {path.name}: {path.parent}")
-    with open_text(path) as table:
-        return list(csv.DictReader(table, delimiter="\t"))

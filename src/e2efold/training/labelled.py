@@ -1,14 +1,14 @@
 """RNAs of which only the secondary structure is known."""
 
-import csv
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from e2efold.errors import InputError
-from e2efold.formats.text import open_text
+from e2efold.formats.text import read_table
 from e2efold.molecule.pairs import BasePairs
-from e2efold.molecule.sequence import BASES, RnaSequence
+from e2efold.molecule.sequence import BASES, UNKNOWN, RnaSequence
+
+NO_FAMILY = "-"
 
 
 @dataclass(frozen=True)
@@ -18,15 +18,23 @@ class Labelled:
     name: str
     sequence: RnaSequence
     pairs: BasePairs
+    family: str = NO_FAMILY
 
 
-def read_labelled(path: Path) -> Iterator[Labelled]:
-    """Read a table's id, sequence and structure. Skip rows with ambiguous bases."""
-    with open_text(path) as stream:
-        rows = csv.DictReader(stream, delimiter="\t")
-        if not {"id", "sequence", "structure"} <= set(rows.fieldnames or ()):
-            raise InputError(f"{path} needs the columns id, sequence and structure.")
-        for row in rows:
-            if set(row["sequence"]) <= set(BASES):
-                pairs = BasePairs.from_dot_bracket(row["structure"])
-                yield Labelled(row["id"], RnaSequence((row["sequence"],)), pairs)
+def read_labelled(path: Path) -> list[Labelled]:
+    """Read a table's id, sequence, structure and, if it has one, family."""
+    labelled = []
+    for row in read_table(path, "id", "sequence", "structure"):
+        written = row["sequence"].upper().replace("T", "U")
+        sequence = RnaSequence(
+            ("".join(c if c in BASES else UNKNOWN for c in written),)
+        )
+        pairs = BasePairs.from_dot_bracket(row["structure"])
+        if pairs.length != len(sequence):
+            raise InputError(
+                f"In {path}, {row['id']} and its structure differ in length."
+            )
+        labelled.append(
+            Labelled(row["id"], sequence, pairs, row.get("family", NO_FAMILY))
+        )
+    return labelled

@@ -13,6 +13,7 @@ from torch import distributed
 
 from e2efold.errors import InputError
 from e2efold.homologs.template_library import Library, build_library, structure_files
+from e2efold.molecule.sequence import UNKNOWN
 from e2efold.network.checkpoint import (
     Network,
     new_network,
@@ -151,7 +152,8 @@ class Run:
 
 
 def _labelled(tables: Sequence[Path]) -> list[Labelled]:
-    return [row for table in tables for row in read_labelled(table)]
+    rnas = (rna for table in tables for rna in read_labelled(table))
+    return [rna for rna in rnas if UNKNOWN not in rna.sequence.letters]
 
 
 @contextmanager
