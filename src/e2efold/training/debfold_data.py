@@ -126,7 +126,8 @@ def hairpin_domains(examples: list[Example]) -> list[Example]:
 
 def family_names(folder: Path) -> dict[str, str]:
     """Rfam's name for each accession."""
-    return {row["family"]: row["name"] for row in _rows(folder / "families.tsv")}
+    rows = read_table(folder / "families.tsv", "family", "name")
+    return {row["family"]: row["name"] for row in rows}
 
 
 def in_parallel(

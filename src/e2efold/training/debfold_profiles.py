@@ -9,7 +9,8 @@ import numpy as np
 from e2efold.molecule.pairs import CAN_PAIR, UNPAIRED
 from e2efold.molecule.sequence import BASES, LETTERS
 from e2efold.secondary.profiles import Profile, ProfileLibrary, align
-from e2efold.training.debfold_data import NO_FAMILY, Example
+from e2efold.training.debfold_data import Example
+from e2efold.training.labelled import NO_FAMILY
 
 FEWEST_MEMBERS, LONGEST_MEMBER, RESIDUES_PER_FAMILY = 5, 480, 14_000
 ITERATIONS = 2
