@@ -19,12 +19,11 @@ import e2efold
 from e2efold.cli.console import show_error
 from e2efold.errors import E2EFoldError
 
-COMMANDS: tuple[str, ...] = (
-    # one a line, in the order of --help
-    "refine",
-    "fit",
+COMMANDS = (
     "predict",
     "compare",
+    "refine",
+    "fit",
     "msa",
     "templates",
     "weights",
@@ -34,6 +33,7 @@ COMMANDS: tuple[str, ...] = (
     "benchmark_debfold",
     "doctor",
 )
+"""In the order of `--help`, which lists groups of commands last."""
 
 
 def main() -> None:
