@@ -164,7 +164,7 @@ def _with_atoms(
     start = posed(goal, fold.torsions(), anchors)
     built = settle(fold, goal, [start], FITTING, random, minimize)
     built = built.moved(np.eye(3), volume.centre)
-    return MapFit(built, pose.network, *agreement(built, volume))
+    return MapFit(built, pose.network, volume.resolution, *agreement(built, volume))
 
 
 def _atomic_misfit(volume: Volume, masses: np.ndarray) -> Misfit:

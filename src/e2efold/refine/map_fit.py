@@ -10,7 +10,8 @@ from e2efold.molecule.nucleotides import C3
 from e2efold.molecule.structure import Structure
 from e2efold.scoring.superposition import rmsd
 
-POOR_CORRELATION = 0.78
+POOR_CORRELATIONS = ((4.0, 6.0, 10.0), (0.72, 0.78, 0.92))
+"""By resolution in Å. The coarser a map, the better even a wrong fold fills it."""
 SUPPORTING_CORRELATION = 0.4
 SUPPORTING_LEVEL = 0.55
 """What a residue needs, averaged with its two neighbours."""
@@ -24,6 +25,7 @@ class MapFit:
     """With every residue. `trimmed` drops some."""
     source: int
     """The index of the estimate that it was folded from."""
+    resolution: float
     correlation: float
     """Pearson's r of the map and the model's image, near the model."""
     residue_correlations: np.ndarray
@@ -37,7 +39,7 @@ class MapFit:
 
     @property
     def poor(self) -> bool:
-        return self.correlation < POOR_CORRELATION
+        return bool(self.correlation < np.interp(self.resolution, *POOR_CORRELATIONS))
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -31,8 +31,7 @@ class Volume:
 
     values: np.ndarray
     spacing: float
-    width: float
-    """The standard deviation of an atom's image, in Å."""
+    resolution: float
     centre: np.ndarray
     """In the map's own frame."""
     notes: tuple[str, ...] = ()
@@ -54,8 +53,13 @@ class Volume:
             at = (np.array(region[:3]) - low) / spacing
             beyond = np.sqrt((x - at[0]) ** 2 + (y - at[1]) ** 2 + (z - at[2]) ** 2)
             values *= (region[3] / spacing + 1 - beyond).clip(0, 1)
-        width = max(resolution * WIDTH_BY_RESOLUTION, 0.7 * spacing)
-        return cls(values / np.abs(values).max(), spacing, width, centre, density.notes)
+        values /= np.abs(values).max()
+        return cls(values, spacing, resolution, centre, density.notes)
+
+    @property
+    def width(self) -> float:
+        """The standard deviation of an atom's image, in Å."""
+        return max(self.resolution * WIDTH_BY_RESOLUTION, 0.7 * self.spacing)
 
     @property
     def middle(self) -> np.ndarray:
