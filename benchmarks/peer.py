@@ -2,9 +2,11 @@
 
     python tests/seeded_weights.py weights/seeded.pt
     python benchmarks/peer.py weights/seeded.pt --cores 0,1 --peer \
-        'python RhoFold/inference.py --ckpt {checkpoint} --device {device} \
+        'env HF_HUB_OFFLINE=1 python RhoFold/inference.py \
+         --ckpt {checkpoint} --device {device} \
          --input_fas {fasta} --input_a3m {a3m} --output_dir {output} --relax_steps 0'
 
+Without HF_HUB_OFFLINE, RhoFold first downloads its own weights.
 The inputs are random, since neither network's time depends on the letters.
 Linux only. Prints one tab-separated line a run.
 """
