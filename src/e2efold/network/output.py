@@ -38,13 +38,13 @@ class Output:
     tokens: Tensor | None = None
     """For each letter of the alignment, shape (B, K, L, tokens)."""
 
-    def estimate(self, sequence: RnaSequence, index: int = 0) -> Estimate:
-        """The atoms, pLDDT and pairs of one RNA of the batch."""
-        codes, own = sequence.codes, slice(len(sequence))
-        atoms = self.atoms[index, own].cpu().double().numpy()
+    def estimate(self, sequence: RnaSequence) -> Estimate:
+        """The atoms, pLDDT and pairs of a batch that is one unpadded RNA."""
+        codes = sequence.codes
+        atoms = self.atoms[0].cpu().double().numpy()
         atoms[~ATOM_MASK[codes]] = np.nan
-        plddt = expected_value(self.plddt[index, own], 100).cpu().double().numpy()
-        pairs = self.pairs[index, own, own].float().sigmoid().cpu().numpy()
+        plddt = expected_value(self.plddt[0], 100).cpu().double().numpy()
+        pairs = self.pairs[0].float().sigmoid().cpu().numpy()
         pairs *= CAN_PAIR[codes[:, None], codes] & ~np.eye(len(codes), dtype=bool)
         structure = Structure.from_coordinates(sequence, atoms)
         return Estimate(replace(structure, b_factors=plddt), (pairs + pairs.T) / 2)
