@@ -10,7 +10,7 @@ from e2efold.errors import ChemistryError, E2EFoldError, InputError
 
 if TYPE_CHECKING:
     from e2efold.api import compare, debfold, predict
-    from e2efold.prediction import Prediction, Sample
+    from e2efold.prediction.result import Prediction, Sample
     from e2efold.scoring.compare import Comparison
     from e2efold.secondary.fold import SecondaryStructure
 
@@ -31,8 +31,8 @@ __all__ = [
 
 _HOMES = {
     "Comparison": "e2efold.scoring.compare",
-    "Prediction": "e2efold.prediction",
-    "Sample": "e2efold.prediction",
+    "Prediction": "e2efold.prediction.result",
+    "Sample": "e2efold.prediction.result",
     "SecondaryStructure": "e2efold.secondary.fold",
     "compare": "e2efold.api",
     "debfold": "e2efold.api",

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from e2efold.formats.maps import DensityMap
     from e2efold.molecule.pairs import BasePairs
     from e2efold.molecule.structure import Structure
-    from e2efold.prediction import Prediction
+    from e2efold.prediction.result import Prediction
     from e2efold.scoring.compare import Comparison
     from e2efold.secondary.fold import SecondaryStructure
 
@@ -56,8 +56,8 @@ def predict(
     other keywords are those of `e2efold predict`, and the fields of `Options`.
     """
     arguments = locals().copy()
-    from e2efold import pipeline
-    from e2efold.options import Options
+    from e2efold.prediction import pipeline
+    from e2efold.prediction.options import Options
 
     options = Options.pick(arguments)
     return pipeline.predict(_record(source, chain, MAX_LENGTH_3D), options, progress)
@@ -80,7 +80,7 @@ def debfold(
     and `weights` are as for the `debfold` program.
     """
     from e2efold.formats.alignments import read_alignment
-    from e2efold.inputs import read_reactivities
+    from e2efold.prediction.inputs import read_reactivities
     from e2efold.secondary import fold
 
     record = _record(source, chain, MAX_LENGTH_2D, with_pairs=False)
@@ -113,7 +113,7 @@ def compare(
     native's best-matching chains are used.
     """
     from e2efold.formats.structures import as_structure
-    from e2efold.prediction import Prediction
+    from e2efold.prediction.result import Prediction
     from e2efold.scoring import compare as scoring
 
     first, second = (

@@ -4,9 +4,9 @@ from dataclasses import replace
 import pytest
 from made_up import HAIRPIN, folded, map_of, shaken, tumbled, write_map
 
+from e2efold.cryoem.handover import restraint_files
 from e2efold.formats.structures import read_structure, write_structure
 from e2efold.molecule.structure import ResidueId
-from e2efold.refine.handover import restraint_files
 from e2efold.scoring.base_pairs import find_base_pairs
 from e2efold.scoring.chemistry import chemistry_faults
 from e2efold.scoring.superposition import rmsd

@@ -12,20 +12,20 @@ from safetensors.numpy import save_file
 
 import e2efold
 from e2efold.errors import InputError
-from e2efold.homologs.template_alignment import Query
-from e2efold.homologs.template_library import as_known_structure
 from e2efold.molecule.nucleotides import C1
 from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.network.checkpoint import new_network, read_checkpoint, write_checkpoint
-from e2efold.network.compact import CompactConfig
+from e2efold.network.compact.features import compact_features, stack
+from e2efold.network.compact.network import CompactConfig
 from e2efold.network.confidence import Calibration, expected_lddt
-from e2efold.network.features import compact_features, stack
 from e2efold.network.interface import Evidence
 from e2efold.network.models import load_model
 from e2efold.network.weights import weights_path
 from e2efold.scoring.metrics import lddt, tm_score
 from e2efold.scoring.superposition import superpose
+from e2efold.templates.alignment import Query
+from e2efold.templates.library import as_known_structure
 
 YEAST_TRNA_PHE = (
     "GCGGAUUUAGCUCAGUUGGGAGAGCGCCAGACUGAAGAUCUGGAGGUCCUGUGUUCGAUCCACAGAAUUCGCACCA"

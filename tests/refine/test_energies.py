@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from made_up import HAIRPIN, estimate_of, folded, map_of
 
+from e2efold.cryoem.beads import Landscape, as_points, beads_of
+from e2efold.cryoem.density import ELECTRONS
+from e2efold.cryoem.fitting import prepare_map
 from e2efold.molecule.geometry import dihedral
 from e2efold.molecule.nucleotides import SLOTS
 from e2efold.molecule.structure import Structure
-from e2efold.refine.beads import Landscape, as_points, beads_of
 from e2efold.refine.build import goal_of, posed
-from e2efold.refine.density import ELECTRONS
 from e2efold.refine.descent import descend
-from e2efold.refine.fitting import prepare_map
 from e2efold.refine.folding import energy_terms
 from e2efold.refine.kinematics import HINGE_TORSIONS, IdealChain
 from e2efold.refine.terms import Torsions, total

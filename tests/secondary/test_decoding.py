@@ -7,7 +7,7 @@ from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.scoring.metrics import pair_scores
 from e2efold.secondary.decoding import alternatives, best_nested, decode, expected_f1
-from e2efold.secondary.folders import probknot
+from e2efold.secondary.votes import probknot
 
 
 def matrix(dot_bracket):

@@ -7,11 +7,11 @@ import torch
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.secondary.base_network import BaseNetwork
 from e2efold.secondary.candidates import crossing, find_candidates
-from e2efold.secondary.folders import VOTE_FEATURES
 from e2efold.secondary.pair_network import PairGraph, pair_log_odds
 from e2efold.secondary.profiles import Profile, align
 from e2efold.secondary.thermodynamics import FoldingProblem, ensemble_probabilities
-from e2efold.training.debfold_network import PairBatch, PairNetwork
+from e2efold.secondary.votes import VOTE_FEATURES
+from e2efold.training.secondary.network import PairBatch, PairNetwork
 
 KNOTTED = "GGCGCAGUGGGCUAGCGCCACUCAAAAGGCCCAU"
 
@@ -44,7 +44,7 @@ def test_crossing_counts_what_crosses():
     np.testing.assert_allclose(crossing(upper + upper.T, i, j), expected, atol=1e-4)
 
 
-def test_an_untrained_network_returns_the_folders_odds():
+def test_an_untrained_network_returns_the_thermodynamic_odds():
     batch = batch_of([candidates(KNOTTED)])
     log_odds = PairNetwork(8, 2)(batch, torch.zeros(1, 3))
     assert torch.equal(log_odds[-1], batch.pairs[:, 0])

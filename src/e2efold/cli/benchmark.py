@@ -84,12 +84,12 @@ def benchmark(
     arguments = locals().copy()
     from functools import partial
 
+    from e2efold.evaluation import tertiary as scoring
     from e2efold.formats.results import Protected
     from e2efold.formats.text import check_writable
-    from e2efold.jobs import benchmark as scoring
+    from e2efold.jobs.predict_task import portable
     from e2efold.jobs.result_folder import table
-    from e2efold.jobs.tasks import portable
-    from e2efold.options import Options
+    from e2efold.prediction.options import Options
 
     chosen = portable(Options.pick(arguments))
     targets = _chosen(scoring.read_targets(data, split), only, longest)
@@ -138,8 +138,8 @@ def _score(
     task: Any, targets: list[Any], keep: Path | None, jobs: int, scheduler: str | None
 ) -> list[dict[str, Any]]:
     """One row a target. The longest start first, so that the workers end together."""
+    from e2efold.evaluation.tertiary import FAILED
     from e2efold.jobs.batch import run_batch
-    from e2efold.jobs.benchmark import FAILED
     from e2efold.jobs.executors import executor
     from e2efold.jobs.result_folder import ResultFolder
 

@@ -33,7 +33,7 @@ def benchmark_debfold(
     \b
     e2efold benchmark-debfold rna2d --set test_pdb --method mea --method best
     """
-    from e2efold.training.debfold_benchmark import benchmark
+    from e2efold.evaluation.secondary import benchmark
 
     table = [("set", "method", "RNAs", "mean F1", "median F1", "CPU ms")]
     for row in tracked(benchmark(data, sets, methods, weights, jobs), "Folding"):

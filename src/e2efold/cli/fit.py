@@ -27,11 +27,11 @@ def fit(
     json: options.Json = False,
 ) -> None:
     """Fold an existing RNA model into a cryo-EM map, wherever it lies now."""
+    from e2efold.cryoem import fitting
+    from e2efold.cryoem.handover import fit_result
     from e2efold.formats.maps import read_map
     from e2efold.formats.results import Protected, write_result
     from e2efold.formats.text import file_stem
-    from e2efold.refine import fitting
-    from e2efold.refine.handover import fit_result
 
     inputs, stem = Protected([model, map_file]), output.with_name(file_stem(output))
     inputs.check([output])

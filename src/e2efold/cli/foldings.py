@@ -13,7 +13,7 @@ from e2efold.formats.text import check_writable, file_suffix, write_text
 from e2efold.jobs.debfold_task import debfold_task, with_absolute_paths
 from e2efold.jobs.executors import run_one
 from e2efold.jobs.result_folder import ResultFolder
-from e2efold.secondary.structure import SUFFIXES
+from e2efold.secondary.result import SUFFIXES
 from e2efold.secondary.weights import PACKAGED
 
 COLUMNS = ("dot_bracket", "confidence", "family")

@@ -32,10 +32,10 @@ def msa(
     ] = None,
 ) -> None:
     """Align an RNA with its relatives, for --msa. Needs Infernal, and no network."""
+    from e2efold.alignments.homologs import find_homologs
     from e2efold.formats.alignments import Row, write_a3m
     from e2efold.formats.sequences import read_record
     from e2efold.formats.text import file_suffix, is_file
-    from e2efold.homologs.alignments import find_homologs
 
     if file_suffix(output) != ".a3m":
         raise InputError(f"The output is A3M, so its name must end in .a3m: {output}.")

@@ -60,7 +60,7 @@ def predict(
     from e2efold.cli.predictions import predict_to_file, predict_to_folder
     from e2efold.formats.structures import STRUCTURE_SUFFIXES
     from e2efold.formats.text import file_suffix
-    from e2efold.options import Options
+    from e2efold.prediction.options import Options
 
     chosen = Options.pick(arguments)
     if file_suffix(output) in STRUCTURE_SUFFIXES:

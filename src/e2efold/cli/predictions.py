@@ -13,11 +13,11 @@ from e2efold.formats.sequences import read_record, read_records
 from e2efold.formats.structures import PDB_SUFFIXES, check_pdb_names
 from e2efold.formats.text import check_writable, file_stem, file_suffix
 from e2efold.jobs.executors import run_one
+from e2efold.jobs.predict_task import MODEL_SUFFIXES, portable, predict_task, settings
 from e2efold.jobs.result_folder import ResultFolder
-from e2efold.jobs.tasks import MODEL_SUFFIXES, portable, predict_task, settings
 from e2efold.molecule.sequence import MAX_LENGTH_3D
-from e2efold.options import Options
-from e2efold.provenance import NO_LIGANDS
+from e2efold.prediction.options import Options
+from e2efold.prediction.provenance import NO_LIGANDS
 
 COLUMNS = ("mean_plddt", "dot_bracket", "pair_agreement")
 NATIVE_COLUMNS = ("rmsd", "tm_score", "lddt")

@@ -36,7 +36,7 @@ def build(
     output: Output = None,
 ) -> None:
     """Make a library from the structure files in and below a folder."""
-    from e2efold.homologs.template_library import structure_files
+    from e2efold.templates.library import structure_files
 
     _write_library(tracked(structure_files(folder), "Reading"), output)
 
@@ -61,7 +61,7 @@ def fetch(
     """Make a library from the PDB archive. If it is stopped, run it again to go on."""
     from e2efold.downloads import cache_folder
     from e2efold.formats.text import read_text
-    from e2efold.homologs.template_archive import ARCHIVE, fetch_entries, listed_ids
+    from e2efold.templates.archive import ARCHIVE, fetch_entries, listed_ids
 
     if ids is not None:
         wanted = read_text(ids).replace(",", " ").split()
@@ -79,8 +79,8 @@ def _write_library(files: Iterable[Path], output: Path | None) -> None:
     from e2efold.errors import InputError
     from e2efold.formats.structures import STRUCTURE_SUFFIXES
     from e2efold.formats.text import file_suffix
-    from e2efold.homologs.template_library import build_library
-    from e2efold.homologs.templates import default_library
+    from e2efold.templates.choice import default_library
+    from e2efold.templates.library import build_library
 
     output = output or default_library()
     if file_suffix(output) in STRUCTURE_SUFFIXES:

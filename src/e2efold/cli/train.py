@@ -72,7 +72,7 @@ def train(
 ) -> None:
     """Train or fine-tune a 3D network. If it is stopped, run it again to go on."""
     from e2efold.training.recipe import PRESETS, for_fine_tuning, with_settings
-    from e2efold.training.run import Data, Run
+    from e2efold.training.tertiary.run import Data, Run
 
     if bool(distil) != bool(teacher):
         raise InputError("Self-distillation needs both --distil and --teacher.")

@@ -36,7 +36,7 @@ def train_debfold(
     e2efold train-debfold rna2d -o runs/debfold --jobs 4
     debfold trna.fasta --weights runs/debfold/debfold.safetensors
     """
-    from e2efold.training.debfold import train
+    from e2efold.training.secondary.run import train
 
     path = train(data, output, members, steps, seed, device, jobs, report=show_note)
     print(path)

@@ -95,8 +95,8 @@ def _device() -> Finding:
 
 
 def _optional_parts() -> Iterator[Finding]:
-    from e2efold.homologs.templates import installed_library
     from e2efold.network.rhofold.release import release_path
+    from e2efold.templates.choice import installed_library
 
     weights = release_path() if release_path().is_file() else None
     for subject, found, otherwise in (

@@ -8,7 +8,7 @@ import torch
 
 from e2efold.errors import InputError
 from e2efold.formats.arrays import ArrayFormat
-from e2efold.network.compact import CompactConfig, CompactNetwork
+from e2efold.network.compact.network import CompactConfig, CompactNetwork
 from e2efold.network.confidence import Calibration
 from e2efold.network.rhofold.network import RhoFoldConfig, RhoFoldNetwork
 

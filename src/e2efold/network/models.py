@@ -4,8 +4,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from e2efold.network.checkpoint import Network, read_checkpoint
-from e2efold.network.compact import CompactNetwork
-from e2efold.network.compact_model import CompactModel
+from e2efold.network.compact.model import CompactModel
+from e2efold.network.compact.network import CompactNetwork
 from e2efold.network.confidence import Calibration
 from e2efold.network.devices import choose_device
 from e2efold.network.interface import Model

@@ -1,1 +1,1 @@
-"""From a network's estimate to valid chemistry, with or without a map."""
+"""From a network's estimate to valid chemistry."""

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
-from e2efold.secondary.folders import VOTE_FEATURES
+from e2efold.secondary.votes import VOTE_FEATURES
 
 LEVELS = 2
 """Each halves the length."""

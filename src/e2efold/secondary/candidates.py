@@ -13,7 +13,7 @@ from e2efold.molecule.sequence import BASES, LETTERS
 SHORTEST_HAIRPIN = 3
 RAREST_CANDIDATE = 2e-3
 EXTRA_CANDIDATES = 4
-"""For each residue, beyond the folders' own: pseudoknots and stems that they miss."""
+"""For each residue, beyond ViennaRNA's own: pseudoknots and stems that it misses."""
 STEM_REACH = 6
 
 PAIR_KIND = np.array(
@@ -41,7 +41,7 @@ class Candidates:
     pairs: np.ndarray
     """Sorted, i < j, shape (n, 2)."""
     pair_features: np.ndarray
-    """Shape (n, PAIR_FEATURES), starting with the folders' mean log-odds."""
+    """Shape (n, PAIR_FEATURES), starting with the algorithms' mean log-odds."""
 
 
 def find_candidates(codes: np.ndarray, ensembles: np.ndarray) -> Candidates:

@@ -16,9 +16,9 @@ COMPLETENESS = 0.9
 def corrected_probabilities(
     sequence: RnaSequence, ensembles: np.ndarray, networks: list[Parameters]
 ) -> np.ndarray:
-    """From the folders' probabilities, (3, L, L), to better ones, (L, L).
+    """From the algorithms' probabilities, (3, L, L), to better ones, (L, L).
 
-    The folders' mean keeps one vote among the networks, which tempers them on
+    The algorithms' mean keeps one vote among the networks, which tempers them on
     families unlike any that they know.
     """
     if len(sequence.chains) > 1:

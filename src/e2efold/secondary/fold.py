@@ -1,7 +1,7 @@
 """DEBFold: from a sequence, and any evidence, to base pairs.
 
 1. Homologs, from an alignment or from the packaged families, suggest some pairs.
-2. Three thermodynamic folders fill in around the surest of those.
+2. Three thermodynamic algorithms fill in around the surest of those.
 3. A network corrects their probabilities, and adds pseudoknots.
 """
 
@@ -22,7 +22,7 @@ from e2efold.secondary.correction import corrected_probabilities
 from e2efold.secondary.covariation import consensus_probabilities
 from e2efold.secondary.decoding import decode
 from e2efold.secondary.families import match_family
-from e2efold.secondary.structure import SecondaryStructure
+from e2efold.secondary.result import SecondaryStructure
 from e2efold.secondary.thermodynamics import (
     FoldingProblem,
     as_one_chain,
@@ -40,7 +40,7 @@ __all__ = ["METHODS", "SecondaryStructure", "debfold", "pair_probabilities"]
 
 METHODS = ("best", "no-families", "paper")
 SURE = 0.6
-"""A suggested pair this likely is forced on the folders."""
+"""A suggested pair this likely is forced on the algorithms."""
 VALIDATED_LENGTH = 600
 
 
@@ -96,7 +96,7 @@ class _Job:
     weights: Weights
 
     def problem(self, settled: BasePairs) -> FoldingProblem:
-        """The folders know no pseudoknots, so those bases are kept from them."""
+        """The algorithms know no pseudoknots, so those bases are kept from them."""
         nested, *knots = settled.layers() or [settled]
         knotted = [base for layer in knots for pair in layer.pairs for base in pair]
         unpaired = (*self.constraints.unpaired, *knotted)
@@ -126,7 +126,7 @@ def _fold(job: _Job, with_families: bool) -> SecondaryStructure:
     probabilities = corrected_probabilities(
         job.sequence, ensembles, job.weights.pair_networks
     )
-    if job.shape is not None:  # the folders have heeded it, but the network has not
+    if job.shape is not None:  # the algorithms have heeded it, but the network has not
         heeded = np.minimum(probabilities, ensembles.mean(axis=0))
         probabilities = heeded + job.doubt_reactive(probabilities - heeded)
     _overlay(probabilities, suggested)

@@ -1,4 +1,4 @@
-"""The network that corrects the folders' probability of each candidate pair.
+"""The network that corrects the algorithms' probability of each candidate pair.
 
 Bases and pairs exchange messages. A base hears from its neighbours in the chain and
 from its likely partners; a pair from its two bases and from the pairs stacked on it.

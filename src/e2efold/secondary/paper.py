@@ -1,4 +1,4 @@
-"""DEBFold as published: six folders, a network, and a second fold that it guides."""
+"""DEBFold as published: six algorithms, a network, and a second fold that it guides."""
 
 from dataclasses import replace
 
@@ -8,12 +8,12 @@ import torch
 from e2efold.errors import InputError
 from e2efold.molecule.pairs import BasePairs
 from e2efold.secondary.base_network import BaseNetwork
-from e2efold.secondary.folders import folder_votes, minimum_energy_folds
 from e2efold.secondary.thermodynamics import (
     FoldingProblem,
     ensemble_probabilities,
     minimum_energy_pairs,
 )
+from e2efold.secondary.votes import algorithm_votes, minimum_energy_folds
 from e2efold.secondary.weights import Parameters
 
 
@@ -24,7 +24,7 @@ def two_stage_fold(
     if not parameters:
         raise InputError("These weights do not hold the paper's network.")
     ensembles = ensemble_probabilities(problem)
-    votes = folder_votes(
+    votes = algorithm_votes(
         problem.sequence.codes, ensembles, minimum_energy_folds(problem)
     )
     with torch.inference_mode():

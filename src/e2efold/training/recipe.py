@@ -8,13 +8,13 @@ from typing import Any
 from e2efold.errors import InputError
 from e2efold.formats.text import read_text
 from e2efold.network.checkpoint import NetworkConfig
-from e2efold.network.compact import CompactConfig
+from e2efold.network.compact.network import CompactConfig
 from e2efold.network.rhofold.network import RhoFoldConfig
 
 
 @dataclass(frozen=True)
 class LossWeights:
-    """The terms of `training.losses`. The first seven are the paper's."""
+    """The terms of `training.tertiary.losses`. The first seven are the paper's."""
 
     mlm: float = 0.0
     distances: float = 1.5

@@ -12,10 +12,10 @@ from e2efold.formats.results import Protected, Result
 from e2efold.formats.sequences import Record, check_length, read_record
 from e2efold.formats.text import check_writable, file_stem, file_suffix
 from e2efold.molecule.sequence import MAX_LENGTH_2D, MAX_LENGTH_3D
-from e2efold.options import Options
+from e2efold.prediction.options import Options
 from e2efold.scoring.base_pairs import find_base_pairs
 from e2efold.scoring.compare import compare
-from e2efold.secondary.structure import SUFFIXES
+from e2efold.secondary.result import SUFFIXES
 from e2efold.viewer.card import Card, comparison_values, is_prediction
 from e2efold.viewer.chains import Chains, closest_native
 from e2efold.viewer.display import Display, save_result

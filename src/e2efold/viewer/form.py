@@ -6,7 +6,7 @@ from typing import Any
 from e2efold.errors import InputError
 from e2efold.formats.sequences import DEFAULT_NAME, read_record
 from e2efold.formats.text import is_file
-from e2efold.options import MOST_SAMPLES
+from e2efold.prediction.options import MOST_SAMPLES
 from e2efold.viewer.card import is_prediction
 from e2efold.viewer.host import Command, Spec, Viewer, label_of
 from e2efold.viewer.qt import QtWidgets

@@ -11,7 +11,7 @@ from e2efold.molecule.pairs import BasePairs
 from e2efold.viewer.host import Command
 
 if TYPE_CHECKING:
-    from e2efold.prediction import Prediction, Sample
+    from e2efold.prediction.result import Prediction, Sample
     from e2efold.scoring.compare import Comparison
 
 Row = tuple[str, str]

@@ -12,16 +12,16 @@ from typing import Any
 import numpy as np
 
 import e2efold
+from e2efold.cryoem import fitting
+from e2efold.cryoem.handover import fit_result
+from e2efold.cryoem.map_fit import MapFit
 from e2efold.errors import E2EFoldError
 from e2efold.formats.results import Result
 from e2efold.formats.sequences import Record
 from e2efold.molecule.structure import Structure, default_residue_ids
-from e2efold.options import Options
-from e2efold.pipeline import predict
-from e2efold.prediction import Prediction, Sample
-from e2efold.refine import fitting
-from e2efold.refine.handover import fit_result
-from e2efold.refine.map_fit import MapFit
+from e2efold.prediction.options import Options
+from e2efold.prediction.pipeline import predict
+from e2efold.prediction.result import Prediction, Sample
 from e2efold.scoring.base_pairs import find_base_pairs
 from e2efold.viewer import report
 from e2efold.viewer.card import Card, comparison_values

@@ -1,0 +1,1 @@
+"""Searching local databases for the homologs of an RNA."""

@@ -1,0 +1,1 @@
+"""Reading a cryo-EM map, and building into it."""

@@ -1,0 +1,1 @@
+"""Benchmarks against known structures."""

@@ -1,1 +1,0 @@
-"""Alignments and templates."""

@@ -1,0 +1,101 @@
+"""The `compact` network behind the interface that the pipeline uses."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from e2efold.molecule.estimate import Estimate, Restraints
+from e2efold.molecule.structure import Structure
+from e2efold.network.compact.features import compact_features, stack
+from e2efold.network.compact.network import CompactNetwork
+from e2efold.network.confidence import Calibration
+from e2efold.network.devices import inference
+from e2efold.network.heads import expected_value
+from e2efold.network.interface import Confidence, Evidence
+from e2efold.network.output import LARGEST_ALIGNED_ERROR, Output
+
+CYCLES = 2
+"""More gain nothing on held-out RNAs."""
+NEAR_COPY = 0.8
+"""The `Template.closeness` from which a template is trusted fully."""
+
+
+class CompactModel:
+    """Implements `interface.Model`."""
+
+    kind = "compact"
+    uses = frozenset({"pairs", "templates", "chains"})
+    validated_length = 200
+
+    def __init__(
+        self,
+        network: CompactNetwork,
+        calibration: Calibration,
+        name: str,
+        device: str | torch.device,
+    ) -> None:
+        self.name, self.device, self.calibration = name, str(device), calibration
+        self.network = network.to(device).eval()
+
+    def estimate(
+        self,
+        evidence: Evidence,
+        *,
+        recycles: int | None = None,
+        seed: int | None = None,
+        converge: bool = False,
+    ) -> Estimate:
+        """A seed leaves dropout on, as in training.
+
+        The network leans too hard on a remote template, so it also runs without
+        templates, and the two sets of logits are averaged.
+        """
+        length, cycles = len(evidence.sequence), recycles or CYCLES
+        features = stack([compact_features(evidence)], length)
+        closeness = max((t.closeness for t in evidence.templates), default=0)
+        with inference(self.device, length, mixed=True), self._dropout(seed):
+            batch = {name: tensor.to(self.device) for name, tensor in features.items()}
+            alone = {k: v for k, v in batch.items() if not k.startswith("template")}
+            output = self.network(batch if evidence.templates else alone, cycles)
+            if evidence.templates and closeness < NEAR_COPY:
+                _blend(output, self.network(alone, cycles))
+            return replace(
+                output.estimate(evidence.sequence),
+                restraints=_restraints(output),
+                aligned_error=_aligned_error(output),
+            )
+
+    def assess(self, estimate: Estimate, structure: Structure) -> Confidence:
+        return self.calibration.confidence(estimate, structure)
+
+    @contextmanager
+    def _dropout(self, seed: int | None) -> Iterator[None]:
+        """Leaves the caller's random numbers as they were."""
+        device = torch.device(self.device)
+        devices = [] if device.type == "cpu" else [device]
+        with torch.random.fork_rng(devices, seed is not None, device_type=device.type):
+            if seed is not None:
+                torch.manual_seed(seed % 2**63)
+            self.network.train(seed is not None)
+            yield
+
+
+def _blend(output: Output, other: Output) -> None:
+    """Average the logits in place, since a long RNA's distograms are large."""
+    for head in ("distances", "torsions", "pairs", "plddt", "aligned_error"):
+        getattr(output, head).lerp_(getattr(other, head), 0.5)
+
+
+def _restraints(output: Output) -> Restraints:
+    assert output.torsions is not None
+    distances = output.distances[0].movedim(2, 0).float().log_softmax(-1)
+    torsions = output.torsions[0].float().log_softmax(-1)
+    return Restraints(distances.cpu().numpy(), torsions.cpu().numpy())
+
+
+def _aligned_error(output: Output) -> np.ndarray:
+    assert output.aligned_error is not None
+    return expected_value(output.aligned_error[0], LARGEST_ALIGNED_ERROR).cpu().numpy()

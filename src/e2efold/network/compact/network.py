@@ -1,0 +1,118 @@
+"""The `compact` network: E2Efold-3D in small, conditioned on base pairs."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from e2efold.molecule.estimate import (
+    DISTANCE_CENTRES,
+    DISTOGRAM_ATOMS,
+    TORSION_CENTRES,
+)
+from e2efold.molecule.nucleotides import TORSIONS
+from e2efold.network.atoms import AtomBuilder
+from e2efold.network.compact.embedding import SequenceEmbedding, TemplateEmbedding
+from e2efold.network.compact.features import Batch
+from e2efold.network.heads import PLDDT_BINS, PairHead, ResidueHead
+from e2efold.network.output import ALIGNED_ERROR_BINS, Output
+from e2efold.network.structure_module import Backbone, StructureConfig, StructureModule
+from e2efold.network.trunk import E2Eformer, Recycled, Recycling, TrunkConfig
+
+
+@dataclass(frozen=True)
+class CompactConfig:
+    """Sizes of the compact network. Every checkpoint stores its own."""
+
+    blocks: int = 8
+    row_width: int = 96
+    pair_width: int = 64
+    single_width: int = 128
+    rounds: int = 6
+    dropout: float = 0.1
+
+    @property
+    def trunk(self) -> TrunkConfig:
+        return TrunkConfig(
+            blocks=self.blocks,
+            row_width=self.row_width,
+            pair_width=self.pair_width,
+            row_heads=self.row_width // 16,
+            column_heads=0,
+            outer_product_width=8,
+            triangle_width=self.pair_width // 2,
+            triangle_heads=0,
+            convolution_width=self.pair_width // 2,
+            expansion=2,
+            normalize_rows=True,
+            dropout=self.dropout,
+        )
+
+    @property
+    def structure(self) -> StructureConfig:
+        return StructureConfig(
+            self.single_width,
+            self.rounds,
+            heads=8,
+            angle_width=64,
+            dropout=self.dropout,
+        )
+
+
+class CompactNetwork(nn.Module):
+    """Embeddings, cycles of trunk and structure module, then the heads."""
+
+    def __init__(self, config: CompactConfig) -> None:
+        super().__init__()
+        self.config = config
+        pair, single = config.pair_width, config.single_width
+        self.embedding = SequenceEmbedding(config.row_width, pair)
+        self.templates = TemplateEmbedding(pair, hidden=48)
+        self.recycling = Recycling(config.trunk)
+        self.trunk = E2Eformer(config.trunk, single)
+        self.structure = StructureModule(config.structure, pair)
+        self.atoms = AtomBuilder()
+        distance_bins = len(DISTOGRAM_ATOMS) * len(DISTANCE_CENTRES)
+        self.distance_head = PairHead(pair, 2 * pair, distance_bins, symmetric=True)
+        self.pair_head = PairHead(pair, pair // 2, 1, symmetric=True)
+        self.error_head = PairHead(pair, pair, ALIGNED_ERROR_BINS, symmetric=False)
+        self.torsion_head = ResidueHead(single, len(TORSIONS) * len(TORSION_CENTRES))
+        self.plddt_head = ResidueHead(single, PLDDT_BINS)
+        *_, pair_bias = self.pair_head.parameters()
+        nn.init.constant_(pair_bias, -5.0)  # nearly all pairs of bases do not pair
+
+    def forward(self, batch: Batch, cycles: int) -> Output:
+        """Gradients flow through the last cycle only."""
+        mask = batch["mask"]
+        rows, pair = self.embedding(batch)
+        rows, pair = rows[:, None].float(), pair.float()
+        if "template_mask" in batch:
+            pair = pair + self.templates(batch)
+
+        last = None
+        with torch.no_grad():
+            for _ in range(cycles - 1):
+                last, _ = self._cycle(rows.detach(), pair.detach(), mask, last)
+        last, backbone = self._cycle(rows, pair, mask, last)
+
+        distances = self.distance_head(last.pair)
+        torsions = self.torsion_head(backbone.single)
+        return Output(
+            backbone=backbone,
+            atoms=self.atoms(batch["codes"], backbone.last_frames, backbone.angles),
+            distances=distances.unflatten(-1, (len(DISTOGRAM_ATOMS), -1)),
+            pairs=self.pair_head(last.pair)[..., 0],
+            plddt=self.plddt_head(backbone.single),
+            torsions=torsions.unflatten(-1, (len(TORSIONS), -1)),
+            aligned_error=self.error_head(last.pair),
+        )
+
+    def _cycle(
+        self, rows: Tensor, pair: Tensor, mask: Tensor, last: Recycled | None
+    ) -> tuple[Recycled, Backbone]:
+        if last is not None:
+            rows, pair = self.recycling(rows, pair, last)
+        rows, pair, single = self.trunk(rows, pair, mask)
+        with torch.autocast(pair.device.type, enabled=False):
+            backbone = self.structure(single.float(), pair.float(), mask)
+        return Recycled(rows[:, 0], pair, backbone.last_frames.translation), backbone

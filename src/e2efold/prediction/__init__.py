@@ -1,0 +1,1 @@
+"""A prediction: its options, inputs, pipeline and result."""

@@ -1,0 +1,160 @@
+"""From a sequence to its models.
+
+sequence (+ pairs, SHAPE, alignment, templates, map: all optional)
+  -> secondary   DEBFold: pair probabilities
+  -> network     E2Efold-3D: distograms, frames, torsions, pLDDT
+  -> refine      fold ideal nucleotides under restraints (and into the map), then AMBER
+  -> Prediction, compared with a native if there is one
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from e2efold.errors import ChemistryError
+from e2efold.formats.sequences import Record
+from e2efold.molecule.structure import Structure
+from e2efold.network.interface import Evidence, Model
+from e2efold.network.weights import weights_path
+from e2efold.prediction.inputs import Inputs, read_inputs, refuse_unusable
+from e2efold.prediction.options import Options
+from e2efold.prediction.provenance import caveats, provenance
+from e2efold.prediction.result import Prediction, Sample, TemplateUse
+from e2efold.prediction.sampling import Trial, trials
+from e2efold.refine.build import build
+from e2efold.scoring.base_pairs import find_base_pairs
+from e2efold.scoring.compare import compare
+from e2efold.scoring.metrics import pair_scores
+from e2efold.secondary.fold import pair_probabilities
+from e2efold.templates.choice import TemplateSearch, find_templates
+
+Progress = Callable[[str], None]
+
+
+def predict(
+    record: Record, options: Options, progress: Progress = lambda _stage: None
+) -> Prediction:
+    """Fold one RNA. `progress` is told each stage as it begins."""
+    inputs = read_inputs(record, options)
+    progress("Loading the model")
+    model = _load(options)
+    refuse_unusable(model, inputs, options)
+
+    evidence, search = _evidence(model, inputs, options, progress)
+    fold = _refined if inputs.volume is None else _fitted
+    samples = fold(model, evidence, inputs, options, progress)
+    if inputs.native is not None:
+        progress("Comparing with the native")
+        samples = [_compared(sample, inputs.native) for sample in samples]
+
+    return Prediction(
+        record.name,
+        record.sequence,
+        tuple(samples),
+        provenance(model, inputs, options),
+        inputs.notes + search.notes + caveats(model, inputs, options, samples),
+        evidence.pair_probabilities,
+    )
+
+
+def _load(options: Options) -> Model:
+    weights_path(str(options.model))  # torch takes a second to import, so fail first
+    from e2efold.network.models import load_model
+
+    return load_model(str(options.model), options.device)
+
+
+def _evidence(
+    model: Model, inputs: Inputs, options: Options, progress: Progress
+) -> tuple[Evidence, TemplateSearch]:
+    """Gather what this model can be told."""
+    sequence, probabilities, search = inputs.sequence, None, TemplateSearch()
+    if inputs.pairs is not None:
+        probabilities = inputs.pairs.matrix
+    elif "pairs" in model.uses:
+        progress("Predicting base pairs")
+        probabilities = pair_probabilities(
+            sequence, shape=inputs.shape, alignment=inputs.alignment
+        )
+    if "templates" in model.uses and not options.declines_templates:
+        assert probabilities is not None
+        progress("Searching for templates")
+        source = options.templates
+        search = find_templates(sequence, probabilities, source, inputs.native)
+    given = inputs.pairs is not None
+    alignment = inputs.alignment if "alignment" in model.uses else ()
+    return Evidence(sequence, probabilities, given, alignment, search.templates), search
+
+
+def _refined(
+    model: Model,
+    evidence: Evidence,
+    inputs: Inputs,
+    options: Options,
+    progress: Progress,
+) -> list[Sample]:
+    """The samples that reach valid chemistry, most confident first."""
+    samples, failure = [], None
+    for trial in trials(model, evidence, options.samples, options, progress):
+        structure = trial.estimate.structure
+        try:
+            if not options.raw:
+                progress("Refining")
+                structure = build(
+                    trial.estimate, seed=options.seed, minimize=options.minimize
+                )
+        except ChemistryError as error:
+            failure = error
+        else:
+            samples.append(_sample(model, trial, structure, inputs))
+    if failure and not samples:
+        raise failure
+    return sorted(samples, key=lambda sample: -sample.mean_plddt)
+
+
+def _fitted(
+    model: Model,
+    evidence: Evidence,
+    inputs: Inputs,
+    options: Options,
+    progress: Progress,
+) -> list[Sample]:
+    """Fold several estimates into the map, and keep the fits that explain it best."""
+    from e2efold.cryoem import fitting
+
+    assert inputs.volume is not None
+    count = fitting.FOLDS if "pairs" in model.uses else 1
+    tried = list(trials(model, evidence, count, options, progress))
+    best = fitting.fit(
+        [trial.estimate for trial in tried],
+        inputs.volume,
+        count=max(fitting.FINALISTS, options.samples),
+        seed=options.seed,
+        minimize=options.minimize,
+        progress=progress,
+    )
+    samples = [
+        replace(_sample(model, tried[fit.source], fit.structure, inputs), map_fit=fit)
+        for fit in (best, *best.runners_up)[: options.samples]
+    ]
+    return [sample.trimmed() for sample in samples] if options.trim else samples
+
+
+def _sample(model: Model, trial: Trial, structure: Structure, inputs: Inputs) -> Sample:
+    confidence, templates = trial.confidence(model, structure), trial.evidence.templates
+    pairs = find_base_pairs(structure)
+    return Sample(
+        replace(structure, residue_ids=inputs.residue_ids, b_factors=confidence.plddt),
+        pairs,
+        confidence.aligned_error,
+        tuple(TemplateUse(t.name, t.identity, t.coverage) for t in templates),
+        None if inputs.pairs is None else pair_scores(pairs, inputs.pairs).recall,
+    )
+
+
+def _compared(sample: Sample, native: Structure) -> Sample:
+    """Score a sample and lay it on the native, unless it belongs in a map."""
+    comparison = compare(sample.structure, native)
+    if sample.map_fit is not None:
+        return replace(sample, comparison=comparison)
+    moved = sample.structure.moved(comparison.rotation, comparison.translation)
+    return replace(sample, structure=moved, comparison=comparison.superposed())

@@ -1,0 +1,81 @@
+"""Different views of the evidence, so that samples differ in more than noise."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from e2efold.molecule.estimate import Estimate
+from e2efold.molecule.pairs import BasePairs
+from e2efold.molecule.structure import Structure
+from e2efold.network.interface import Confidence, Evidence, Model
+from e2efold.prediction.options import Options
+from e2efold.secondary.decoding import alternatives
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One run of the network."""
+
+    evidence: Evidence
+    estimate: Estimate
+    impartial: Estimate | None = None
+    """If this run was told to assume a pairing, the one that assumed nothing."""
+
+    def confidence(self, model: Model, structure: Structure) -> Confidence:
+        """A network trusts the pairs that it is given, so it is not the only judge."""
+        own = model.assess(self.estimate, structure)
+        if self.impartial is None:
+            return own
+        other = model.assess(self.impartial, structure)
+        errors = own.aligned_error
+        if errors is not None and other.aligned_error is not None:
+            errors = (errors + other.aligned_error) / 2
+        return Confidence((own.plddt + other.plddt) / 2, errors)
+
+
+def trials(
+    model: Model,
+    evidence: Evidence,
+    count: int,
+    options: Options,
+    progress: Callable[[str], None],
+) -> Iterator[Trial]:
+    """Run the network on each variant in turn: a long RNA's distograms are large."""
+    first = None
+    for k, (variant, seed) in enumerate(variants(evidence, count, options.seed), 1):
+        progress("Running the network" + (f" ({k} of {count})" if count > 1 else ""))
+        estimate = model.estimate(
+            variant, recycles=options.recycles, seed=seed, converge=options.converge
+        )
+        assumed = variant.pairs_given and not evidence.pairs_given
+        yield Trial(variant, estimate, first if assumed else None)
+        first = first or estimate
+
+
+def variants(
+    evidence: Evidence, count: int, seed: int
+) -> Iterator[tuple[Evidence, int | None]]:
+    """Evidence and a network seed for each sample; first, the best of both.
+
+    The others assume one plausible pairing each, unless pairs are given, and go
+    round the templates: all of them, none, then each alone.
+    """
+    yield evidence, None
+    if count == 1:
+        return
+    probabilities, templates = evidence.pair_probabilities, evidence.templates
+    pairings: list[BasePairs] = []
+    if probabilities is not None and not evidence.pairs_given:
+        pairings = alternatives(evidence.sequence, probabilities, count, seed)[1:]
+    subsets = [templates]
+    if templates:
+        subsets += [(), *((one,) for one in templates if len(templates) > 1)]
+
+    seeds = np.random.default_rng(seed).integers(2**31, size=count).tolist()
+    for k in range(1, count):
+        variant = replace(evidence, templates=subsets[k % len(subsets)])
+        if k <= len(pairings):
+            assumed = pairings[k - 1].matrix
+            variant = replace(variant, pair_probabilities=assumed, pairs_given=True)
+        yield variant, seeds[k]

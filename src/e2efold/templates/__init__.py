@@ -1,0 +1,1 @@
+"""Known structures: their library, and finding and aligning the ones that help."""

@@ -1,0 +1,142 @@
+"""Drawing examples, and varying them and the evidence that comes with them."""
+
+from bisect import bisect
+from collections import Counter, deque
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from e2efold.molecule.pairs import BasePairs
+from e2efold.molecule.template import Template
+from e2efold.network.compact.features import Arrays, compact_features
+from e2efold.network.interface import Evidence
+from e2efold.secondary.fold import pair_probabilities
+from e2efold.templates.alignment import Query
+from e2efold.training.recipe import Sampling
+from e2efold.training.tertiary.augmentation import cropped, mutated, random_graft
+from e2efold.training.tertiary.examples import Example, Source
+from e2efold.training.tertiary.targets import targets
+
+REMEMBERED_PREDICTIONS = 3000
+
+
+def sampling_weights(
+    examples: Sequence[Example], shares: Sequence[float]
+) -> np.ndarray:
+    """The chance of each example. Each source gets its share, and each cluster a part.
+
+    Tiny RNAs teach little, an RNA with few pairs owes its shape to a protein, and a
+    fold that many clusters share, such as tRNA's, would crowd out the rare ones.
+    """
+    sources = np.array([example.source for example in examples])
+    members = Counter((example.source, example.cluster) for example in examples)
+    sizes = np.array([members[example.source, example.cluster] for example in examples])
+    lengths = np.array([len(example) for example in examples])
+    paired = np.array([2 * len(example.pairs.pairs) for example in examples]) / lengths
+    # Unlike copies of one structure, its domains and homologs each add something.
+    weights = sizes ** np.where(sources == Source.EXPERIMENT, -1.0, -0.4)
+    weights *= np.minimum(lengths, 70) * np.where(paired < 0.2, 0.15, 1.0)
+    weights *= np.where(lengths > 300, 0.15, 1.0)
+    weights /= [1 + sum(map(_same_fold, e.templates)) / 2 for e in examples]
+    weights *= np.asarray(shares)[sources] / np.bincount(sources, weights)[sources]
+    return weights / weights.sum()
+
+
+def _same_fold(template: Template) -> bool:
+    return template.score > 1.3 and template.coverage > 0.8
+
+
+class Sampler:
+    """Draws examples and varies them."""
+
+    def __init__(
+        self, examples: Sequence[Example], settings: Sampling, rng: np.random.Generator
+    ) -> None:
+        self.settings, self.rng = settings, rng
+        self.examples = sorted(examples, key=len)
+        self.lengths = [len(example) for example in self.examples]
+        self.cumulative = sampling_weights(self.examples, settings.sources).cumsum()
+        self.longest = float("inf")
+        self.predicted: deque[tuple[Example, np.ndarray]] = deque(
+            maxlen=REMEMBERED_PREDICTIONS
+        )
+
+    def chance(self, share: float) -> bool:
+        return self.rng.random() < share
+
+    def choose(self) -> Example:
+        """An example as it is, of up to `longest` residues if there is one."""
+        allowed = max(bisect(self.lengths, self.longest), 1)
+        point = self.rng.random() * self.cumulative[allowed - 1]
+        return self.examples[self.cumulative.searchsorted(point)]
+
+    def draw(self) -> Example:
+        """An example that is no longer than a batch."""
+        return cropped(self.choose(), self.settings.lengths[-1], self.rng)
+
+    def variant(self) -> Example:
+        """An example after grafts and mutations. Its old self may be a template."""
+        settings, example = self.settings, self.draw()
+        if self.chance(settings.own_template):
+            itself = Query(example.structure.sequence, example.pairs.matrix)
+            own = itself.template(
+                example, np.arange(len(example)), score=10.0 * len(example)
+            )
+            example = replace(example, templates=(own, *example.templates))
+        if self.chance(settings.grafted):
+            example = self._grafted(example)
+        strength = self.rng.random() * 0.7 * self.chance(settings.mutated)
+        return mutated(example, strength, self.rng)
+
+    def sample(self) -> Arrays:
+        """The features and targets of a variant."""
+        predicted = self.chance(self.settings.predicted_pairs)
+        if predicted:
+            example, probabilities = self._with_predicted_pairs()
+        else:
+            example = self.variant()
+            probabilities = self._some_of(example.pairs).matrix
+        share = 0.75 * self.chance(self.settings.templates)
+        shown = [template for template in example.templates if self.chance(share)]
+        evidence = Evidence(
+            example.structure.sequence, probabilities, not predicted, (), tuple(shown)
+        )
+        return compact_features(evidence) | targets(example)
+
+    def _grafted(self, example: Example) -> Example:
+        wanted = self.rng.integers(1, 3)
+        longest = min(
+            max(len(example) + 30, 96), self.settings.lengths[-1], self.longest
+        )
+        for _ in range(8):
+            donor = self.draw()
+            if donor.source == Source.DISTILLED:
+                continue
+            if result := random_graft(example, donor, longest, self.rng):
+                example, wanted = result, wanted - 1
+            if not wanted:
+                break
+        return example
+
+    def _with_predicted_pairs(self) -> tuple[Example, np.ndarray]:
+        """Folding is slower than training, so recent results are used again."""
+        if len(self.predicted) > 50 and not self.chance(
+            self.settings.fresh_predictions
+        ):
+            return self.predicted[self.rng.integers(len(self.predicted))]
+        example = self.variant()
+        probabilities = pair_probabilities(example.structure.sequence)
+        self.predicted.append((example, probabilities.astype(np.float16)))
+        return self.predicted[-1]
+
+    def _some_of(self, pairs: BasePairs) -> BasePairs:
+        """The pairs as a user knows them: often without pseudoknots or lone pairs."""
+        if pairs.pairs and self.chance(0.3):
+            pairs = pairs.layers()[0]
+        shortest = 1 if self.chance(0.5) else 2
+        left_out = 0.2 if self.chance(0.25) else 0.0
+        stems = [
+            s for s in pairs.stems() if len(s) >= shortest and not self.chance(left_out)
+        ]
+        return BasePairs(pairs.length, tuple(pair for stem in stems for pair in stem))

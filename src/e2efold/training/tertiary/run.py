@@ -1,0 +1,176 @@
+"""A whole training run in one folder: prepare the data, train, calibrate."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass, replace
+from datetime import timedelta
+from pathlib import Path
+
+import torch
+from torch import distributed
+
+from e2efold.errors import InputError
+from e2efold.molecule.sequence import UNKNOWN
+from e2efold.network.checkpoint import (
+    Network,
+    new_network,
+    read_checkpoint,
+    write_checkpoint,
+)
+from e2efold.network.compact.network import CompactNetwork
+from e2efold.network.devices import choose_device
+from e2efold.network.models import load_model, read_network
+from e2efold.network.weights import weights_path
+from e2efold.templates.library import Library, build_library, structure_files
+from e2efold.training.labelled import Labelled, read_labelled
+from e2efold.training.recipe import Recipe
+from e2efold.training.tertiary.batches import AlignmentBatches, PairBatches
+from e2efold.training.tertiary.calibration import fit_calibration, trials
+from e2efold.training.tertiary.distillation import Teacher
+from e2efold.training.tertiary.examples import (
+    INDEX,
+    Example,
+    Source,
+    made_from,
+    read_examples,
+    write_examples,
+)
+from e2efold.training.tertiary.gradients import compiled
+from e2efold.training.tertiary.loop import BEST, Trainer
+from e2efold.training.tertiary.preparation import Preparation, Track
+
+DATA, MODEL = "data", "model.safetensors"
+
+
+@dataclass(frozen=True)
+class Data:
+    """The files that a run learns from."""
+
+    structures: Path
+    valid: Path | None = None
+    """Without them, a twentieth of the clusters is held out."""
+    homologs: Sequence[Path] = ()
+    distil: Sequence[Path] = ()
+    teacher: str | None = None
+    alignments: Path | None = None
+
+
+@dataclass(frozen=True)
+class Run:
+    """Each stage is skipped, or goes on, if the folder holds its result."""
+
+    folder: Path
+    recipe: Recipe
+    data: Data
+    start: str | None = None
+    """A model to fine-tune."""
+    device: str = "auto"
+    workers: int = 0
+    compile: bool = False
+    note: Callable[[str], None] = print
+    track: Track = lambda items, _: items
+
+    def train(self, report: Callable[[dict[str, float]], None]) -> Path | None:
+        """Give the finished model's path, in the first of `torchrun`'s processes."""
+        with _processes(self.device) as (device, first), ExitStack() as stack:
+            network = self._network().to(device)
+            if first:
+                self._prepare_once()
+            if distributed.is_initialized():
+                distributed.barrier()
+            examples = read_examples(self.folder / DATA)
+            held_out = [e for e in examples if e.source == Source.HELD_OUT]
+            learned = [e for e in examples if e.source != Source.HELD_OUT]
+            batches = (
+                PairBatches(learned, self.recipe.sampling)
+                if isinstance(network, CompactNetwork)
+                else AlignmentBatches(
+                    learned, self.recipe.sampling, folder=self.data.alignments
+                )
+            )
+            trainer = Trainer(
+                network, replace(self.recipe, network=network.config), self.folder
+            )
+            if self.compile:
+                stack.enter_context(compiled(network.trunk))
+            trainer.run(batches, batches.validation(held_out), report, self.workers)
+        return self._calibrate(batches.held_out(held_out)) if first else None
+
+    def _network(self) -> Network:
+        torch.manual_seed(
+            self.recipe.seed
+        )  # every process starts from the same weights
+        if self.start is None:
+            return new_network(self.recipe.network)
+        network = read_network(weights_path(self.start))[0]
+        if type(network.config) is not type(self.recipe.network):
+            fitting = "compact" if isinstance(network, CompactNetwork) else "paper"
+            raise InputError(f"To fine-tune {self.start}, use the preset {fitting}.")
+        return network
+
+    def _prepare_once(self) -> None:
+        """A stored set is used again, but only by the command that it was made for."""
+        sources = json.dumps([asdict(self.data), self.start], default=os.path.realpath)
+        if not (self.folder / DATA / INDEX).exists():
+            write_examples(self._prepare(), self.folder / DATA, sources)
+        elif made_from(self.folder / DATA) != sources:
+            raise InputError(
+                f"{self.folder} holds a run on other data; choose another folder."
+            )
+
+    def _prepare(self) -> list[Example]:
+        data = self.data
+        preparation = Preparation(self._library(data.structures), self.recipe.seed)
+        if data.valid is None:
+            preparation, held_out = preparation.split()
+        else:
+            held_out = self._library(data.valid)
+        distilled = []
+        if data.teacher is not None:
+            teacher = Teacher(
+                load_model(data.teacher, self.device), preparation.searcher
+            )
+            candidates = self.track(_labelled(data.distil), "Distilling")
+            distilled = list(filter(None, map(teacher.fold, candidates)))
+        return preparation.examples(
+            held_out, _labelled(data.homologs), distilled, self.track
+        )
+
+    def _library(self, folder: Path) -> Library:
+        return build_library(self.track(structure_files(folder), "Reading"), self.note)
+
+    def _calibrate(self, held_out: Sequence[Example]) -> Path:
+        network, calibration = read_checkpoint(self.folder / BEST)
+        if isinstance(network, CompactNetwork):
+            model = load_model(str(self.folder / BEST), self.device)
+            examples = self.track(held_out, "Calibrating")
+            calibration = fit_calibration(t for e in examples for t in trials(model, e))
+        write_checkpoint(network, self.folder / MODEL, calibration)
+        return self.folder / MODEL
+
+
+def _labelled(tables: Sequence[Path]) -> list[Labelled]:
+    rnas = (rna for table in tables for rna in read_labelled(table))
+    return [rna for rna in rnas if UNKNOWN not in rna.sequence.letters]
+
+
+@contextmanager
+def _processes(name: str) -> Iterator[tuple[torch.device, bool]]:
+    """This process's device, and whether it is the first that `torchrun` started."""
+    device = choose_device(name)
+    if device.type == "cuda":
+        torch.set_float32_matmul_precision("high")
+    if not distributed.is_torchelastic_launched():
+        yield device, True
+        return
+    if device.type == "cuda":
+        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+        torch.cuda.set_device(device)
+    backend = "nccl" if device.type == "cuda" else "gloo"
+    distributed.init_process_group(backend, timeout=timedelta(days=1))  # preparation
+    try:
+        yield device, distributed.get_rank() == 0
+    finally:
+        distributed.destroy_process_group()
