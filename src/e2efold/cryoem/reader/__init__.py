@@ -1,0 +1,1 @@
+"""The map reader: two small networks that find nucleotides in density."""

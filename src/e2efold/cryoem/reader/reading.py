@@ -1,0 +1,136 @@
+"""From a standardised volume to the nucleotides that it seems to hold.
+
+The finder proposes, the examiner moves each proposal into place, and the neighbours
+that it expects are examined in turn, so a chain is followed into weak density.
+"""
+
+from collections.abc import Callable
+from itertools import product
+
+import numpy as np
+import torch
+from scipy.spatial import KDTree
+from torch import Tensor
+from torch.nn.functional import pad
+
+from e2efold.cryoem.reader.examiner import Examiner, Verdict, Viewpoints
+from e2efold.cryoem.reader.finder import CELL, Finder
+from e2efold.cryoem.reader.poses import as_vectors, poses_from, squared_up
+from e2efold.cryoem.reader.weights import MapReader
+
+TILE, HALO = 120, 12
+"""In voxels: the finder's largest tile, and the rim of it that is only looked at."""
+EMPTY = 0.25
+"""A tile that never reaches this value holds only solvent."""
+LEAST_HEAT = 0.06
+LEAST_REAL = 0.04
+"""Of a proposal and of an examined pose: low, as threading sorts out the false."""
+ALIKE = 2.0
+"""Poses nearer than this, by `as_vectors`, are one nucleotide's."""
+FOLLOWED = 0.3
+LEAST_EXPECTED = 0.04
+"""The probabilities that a pose is real, and that its neighbour is there, for a look."""
+ROUNDS = 3
+BATCH = 1024
+
+
+def propose(finder: Finder, volume: Tensor) -> tuple[Tensor, Tensor]:
+    """Poses (n, 3, 3) in voxels, and the finder's belief in each."""
+    poses, beliefs = [volume.new_empty(0, 3, 3)], [volume.new_empty(0)]
+    step = TILE - 2 * HALO
+    for corner in product(*(range(0, side, step) for side in volume.shape)):
+        low = [max(start - HALO, 0) for start in corner]
+        tile = volume[
+            *(slice(a, b + step + HALO) for a, b in zip(low, corner, strict=True))
+        ]
+        if tile.max() < EMPTY:
+            continue
+        spare = [n for side in reversed(tile.shape) for n in (0, -side % (2 * CELL))]
+        heat, features = finder(pad(tile, spare)[None])
+        heat = heat[0].sigmoid()
+        cells = (heat > LEAST_HEAT).nonzero()
+        within = cells * CELL + cells.new_tensor(low) - cells.new_tensor(corner)
+        cells = cells[((within >= 0) & (within < step)).all(1)]
+        guesses = finder.poses(features[0][*cells.T], cells)
+        belief = heat[*cells.T, None] * guesses.log_weights.exp()
+        found = squared_up(guesses.centres[belief > LEAST_HEAT])
+        found[:, 0] += found.new_tensor(low)
+        poses.append(found)
+        beliefs.append(belief[belief > LEAST_HEAT])
+    return torch.cat(poses), torch.cat(beliefs)
+
+
+def examine(examiner: Examiner, viewpoints: Viewpoints, poses: Tensor) -> Verdict:
+    """In batches, which bounds the memory."""
+    return Verdict.joined(
+        [examiner(viewpoints.views(own)) for own in poses.split(BATCH)]
+    )
+
+
+def settle(
+    examiner: Examiner, viewpoints: Viewpoints, poses: Tensor, looks: int
+) -> tuple[Tensor, Tensor]:
+    """Move poses into place. Gives the distinct ones, and how likely each is real."""
+    real = poses.new_empty(0)
+    for _ in range(looks):
+        verdict = examine(examiner, viewpoints, poses)
+        poses, real = poses_from(poses, verdict.own.likeliest()), verdict.real.sigmoid()
+        poses, real = merged(poses[real > LEAST_REAL], real[real > LEAST_REAL])
+    return poses, real
+
+
+def merged(poses: Tensor, beliefs: Tensor) -> tuple[Tensor, Tensor]:
+    """Each group of like poses as its weighted mean, with its greatest belief."""
+    vectors = as_vectors(poses).cpu().numpy()
+    alike = KDTree(vectors).query_ball_point(vectors, ALIKE)
+    group, leaders = np.full(len(poses), -1), []
+    for leader in beliefs.argsort(descending=True, stable=True).tolist():
+        if group[leader] < 0:
+            group[[k for k in alike[leader] if group[k] < 0]] = len(leaders)
+            leaders.append(leader)
+    weights, index = (
+        beliefs[:, None, None] ** 2,
+        torch.from_numpy(group).to(poses.device),
+    )
+    sums = poses.new_zeros(len(leaders), 3, 3).index_add(0, index, weights * poses)
+    totals = poses.new_zeros(len(leaders), 1, 1).index_add(0, index, weights)
+    return squared_up(sums / totals), beliefs[leaders]
+
+
+def find_nucleotides(
+    reader: MapReader,
+    volume: Tensor,
+    viewpoints: Viewpoints,
+    progress: Callable[[str], None] = lambda _stage: None,
+) -> Tensor:
+    """The poses (n, 3, 3), in voxels, of all that may be a nucleotide."""
+    examiner = reader.examiner
+    poses, real = settle(
+        examiner, viewpoints, merged(*propose(reader.finder, volume))[0], 3
+    )
+    fresh, tried = poses[real > FOLLOWED], poses
+    for _ in range(ROUNDS):
+        expected = _unlike(_expected(examiner, viewpoints, fresh), tried)
+        found, belief = settle(examiner, viewpoints, expected, 2)
+        fresh, tried = (
+            _unlike(found[belief > FOLLOWED], poses),
+            torch.cat([tried, expected, found]),
+        )
+        poses, real = merged(torch.cat([poses, found]), torch.cat([real, belief]))
+    return poses
+
+
+def _expected(examiner: Examiner, viewpoints: Viewpoints, poses: Tensor) -> Tensor:
+    """Where the neighbours of nucleotides should be."""
+    verdict = examine(examiner, viewpoints, poses)
+    chances = verdict.has.sigmoid()[..., None] * verdict.neighbours.log_weights.exp()
+    guesses = poses_from(poses[:, None, None], squared_up(verdict.neighbours.centres))
+    return merged(guesses[chances > LEAST_EXPECTED], chances[chances > LEAST_EXPECTED])[
+        0
+    ]
+
+
+def _unlike(poses: Tensor, others: Tensor) -> Tensor:
+    tree = KDTree(as_vectors(others).cpu().numpy())
+    apart, _ = tree.query(as_vectors(poses).cpu().numpy(), distance_upper_bound=ALIKE)
+    return poses[torch.from_numpy(apart >= ALIKE)]
