@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,10 +16,8 @@ from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import MAX_LENGTH_3D, UNKNOWN, RnaSequence
 from e2efold.molecule.structure import ResidueId, Structure, default_residue_ids
 from e2efold.network.interface import Model
+from e2efold.prediction.in_map import PreparedMap, prepare_map
 from e2efold.prediction.options import Options
-
-if TYPE_CHECKING:
-    from e2efold.cryoem.volume import Volume
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +30,7 @@ class Inputs:
     shape: np.ndarray | None
     alignment: tuple[str, ...]
     native: Structure | None
-    volume: "Volume | None"
-    """The part of the map that is to be searched."""
+    map: "PreparedMap | None"
     notes: tuple[str, ...]
 
 
@@ -54,7 +50,7 @@ def read_inputs(record: Record, options: Options) -> Inputs:
         read_reactivities(options.shape, sequence),
         () if options.msa is None else read_alignment(options.msa, sequence),
         _native(options, sequence, residue_ids),
-        _volume(options),
+        None if options.map is None else prepare_map(options),
         notes,
     )
 
@@ -117,15 +113,3 @@ def _native(
     blank = Structure.from_coordinates(sequence, np.zeros((len(sequence), SLOTS, 3)))
     match_residues(replace(blank, residue_ids=residue_ids), native)  # is it this RNA?
     return native
-
-
-def _volume(options: Options) -> "Volume | None":
-    if options.map is None:
-        return None
-    from e2efold.cryoem.fitting import prepare_map
-    from e2efold.formats.maps import read_map
-
-    density = options.map
-    if isinstance(density, str | Path):
-        density = read_map(density)
-    return prepare_map(density, options.resolution, options.region)

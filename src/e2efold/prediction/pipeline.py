@@ -15,6 +15,7 @@ from e2efold.formats.sequences import Record
 from e2efold.molecule.structure import Structure
 from e2efold.network.interface import Evidence, Model
 from e2efold.network.weights import weights_path
+from e2efold.prediction.in_map import fold_into_map
 from e2efold.prediction.inputs import Inputs, read_inputs, refuse_unusable
 from e2efold.prediction.options import Options
 from e2efold.prediction.provenance import caveats, provenance
@@ -40,7 +41,7 @@ def predict(
     refuse_unusable(model, inputs, options)
 
     evidence, search = _evidence(model, inputs, options, progress)
-    fold = _refined if inputs.volume is None else _fitted
+    fold = _refined if inputs.map is None else _fitted
     samples = fold(model, evidence, inputs, options, progress)
     if inputs.native is not None:
         progress("Comparing with the native")
@@ -118,23 +119,11 @@ def _fitted(
     options: Options,
     progress: Progress,
 ) -> list[Sample]:
-    """Fold several estimates into the map, and keep the fits that explain it best."""
-    from e2efold.cryoem import fitting
-
-    assert inputs.volume is not None
-    count = fitting.FOLDS if "pairs" in model.uses else 1
-    tried = list(trials(model, evidence, count, options, progress))
-    best = fitting.fit(
-        [trial.estimate for trial in tried],
-        inputs.volume,
-        count=max(fitting.FINALISTS, options.samples),
-        seed=options.seed,
-        minimize=options.minimize,
-        progress=progress,
-    )
+    """The fits that explain the map best."""
+    assert inputs.map is not None
     samples = [
-        replace(_sample(model, tried[fit.source], fit.structure, inputs), map_fit=fit)
-        for fit in (best, *best.runners_up)[: options.samples]
+        replace(_sample(model, trial, fit.structure, inputs), map_fit=fit)
+        for trial, fit in fold_into_map(model, evidence, inputs.map, options, progress)
     ]
     return [sample.trimmed() for sample in samples] if options.trim else samples
 
