@@ -55,6 +55,63 @@ def test_density_lies_where_chimerax_shows_it(tmp_path, name):
     np.testing.assert_allclose(peak_position(read_map(path)), shown, atol=1e-3)
 
 
+def rewritten(path, words, kind="<f4", extension=b""):
+    """A ramp of values of some type, under a header with these words changed."""
+    header = np.frombuffer(write_map(path, spike()).read_bytes()[:1024], "<i4").copy()
+    header[3] = {"i1": 0, "u1": 0, "i2": 1, "f4": 2, "u2": 6, "f2": 12}[kind[1:]]
+    for word, value in words.items():
+        header[word - 1] = value
+    if kind[0] == ">":
+        numbers = np.r_[:52, 54:56]
+        header[numbers] = header[numbers].byteswap()
+    values = (np.arange(480) // 2 - 100 * (kind[1] != "u")).astype(kind)
+    path.write_bytes(header.tobytes() + extension + values.tobytes())
+    return values.reshape((6, 8, 10), order="F")
+
+
+OLD, IMOD = {53: 0, 54: 0}, {39: 1146047817}
+HEADERS = {
+    "imod_unsigned.mrc": (IMOD, "<u1"),
+    "imod_signed.mrc": (IMOD | {40: 1}, "<i1"),
+    "imod_big_endian.mrc": (IMOD, ">u1"),
+    "bytes.mrc": ({}, "<i1"),
+    "old_bytes.mrc": (OLD, "<u1"),
+    "old_bytes.map": (OLD, "<i1"),
+    "old.mrc": (OLD | {5: -3, 7: 4},),
+    "old_big_endian.mrc": (OLD, ">i2"),
+    "no_stamp.mrc": ({54: 0},),
+    "wrong_stamp.mrc": ({}, ">f4"),
+    "no_axes.mrc": ({17: 0, 18: 0, 19: 0},),
+    "no_angles.mrc": ({14: 0, 15: 0, 16: 0},),
+    "rubbish_start.map": ({5: 2**30, 6: -(2**31) + 1},),
+    "shorts.mrc": ({}, "<u2"),
+    "halves.mrc": ({}, "<f2"),
+    "extended.mrc": ({24: 160}, "<f4", bytes(160)),
+    "falsely_extended.map": ({24: 160},),
+}
+
+
+@pytest.mark.parametrize("name", HEADERS)
+def test_values_under_headers_of_every_age(tmp_path, name):
+    values = rewritten(tmp_path / name, *HEADERS[name])
+    density = read_map(tmp_path / name)
+    assert density.values.dtype == np.float32
+    np.testing.assert_array_equal(density.values, values)
+    np.testing.assert_allclose(density.voxel_sizes, (1, 1.5, 2))
+
+
+@pytest.mark.parametrize("name", [*HEADERS, "tomogram.rec"])
+def test_values_and_places_are_those_of_chimerax(tmp_path, name):
+    pytest.importorskip("chimerax.map_data")
+    from chimerax.map_data import open_file
+
+    rewritten(tmp_path / name, *HEADERS.get(name, ({}, "<u1")))
+    (grid,), density = open_file(str(tmp_path / name)), read_map(tmp_path / name)
+    np.testing.assert_array_equal(density.values, grid.matrix().T)
+    shown = grid.ijk_to_xyz(PEAK)
+    np.testing.assert_allclose(density.transform @ (*PEAK, 1), shown, atol=1e-3)
+
+
 def test_an_ignored_origin_is_noted(tmp_path):
     (note,) = read_map(write_map(tmp_path / "a.map", spike())).notes
     assert "ORIGIN" in note

@@ -1,5 +1,6 @@
 """ModelCIF (Vallat et al. 2023): mmCIF with a model's method and confidence."""
 
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from e2efold.formats.structures import cif_document
@@ -7,17 +8,37 @@ from e2efold.molecule.structure import Structure
 
 SOFTWARE = "E2EFold"
 CHEMICAL_NAMES = {"A": "ADENOSINE", "C": "CYTIDINE", "G": "GUANOSINE", "U": "URIDINE"}
+GUIDES = {
+    "pairs": "given base pairs",
+    "shape": "SHAPE reactivities",
+    "dms": "DMS reactivities",
+    "restraints": "distance restraints",
+    "kept": "a partial model",
+    "map": "a density map",
+}
+"""Evidence with which a model is neither ab initio nor by homology alone."""
 
 Category = list[dict[str, Any]]
 
 
-def modelcif_text(structure: Structure, name: str, version: str, model: str) -> str:
-    """A predicted structure whose B-factors are pLDDT. `model` names the network."""
+def modelcif_text(
+    structure: Structure,
+    name: str,
+    version: str,
+    model: str,
+    *,
+    templates: Sequence[str] = (),
+    evidence: Collection[str] = (),
+) -> str:
+    """A predicted structure whose B-factors are pLDDT. `model` names the network.
+
+    `templates` names those that it was shown, and `evidence` the options that gave it
+    more than the sequence: `msa`, and the keys of `GUIDES`.
+    """
     document = cif_document(structure, name)
     block = document.sole_block()
-    categories = (
-        _method(block.name, version, model) | _targets(structure) | _quality(structure)
-    )
+    method = _method(block.name, version, model, *_kind(templates, evidence))
+    categories = method | _targets(structure) | _quality(structure)
     for category, rows in categories.items():
         columns = {key: [_ascii(row[key]) for row in rows] for key in rows[0]}
         block.set_mmcif_category(f"_{category}.", columns)
@@ -25,12 +46,25 @@ def modelcif_text(structure: Structure, name: str, version: str, model: str) -> 
     return document.as_string()
 
 
-def _ascii(value: Any) -> str:
-    """CIF 1.1 allows nothing else, and a value stays on its line."""
+def _ascii(value: Any) -> str | None:
+    """CIF 1.1 allows nothing else, and a value stays on its line. None is unknown."""
+    if value is None:
+        return None
     return " ".join(str(value).split()).encode("ascii", "backslashreplace").decode()
 
 
-def _method(entry: str, version: str, model: str) -> dict[str, Category]:
+def _kind(templates: Sequence[str], evidence: Collection[str]) -> tuple[str, str]:
+    """ModelCIF's type of model, and a sentence on what it was made from."""
+    guides = [words for option, words in GUIDES.items() if option in evidence]
+    sources = ["the sequence", *["an alignment"] * ("msa" in evidence), *guides]
+    sources += [f"the template {template}" for template in templates]
+    kind = "Other" if guides else "Homology model" if templates else "Ab initio model"
+    return kind, f"Predicted from {', '.join(sources)}"
+
+
+def _method(
+    entry: str, version: str, model: str, kind: str, sources: str
+) -> dict[str, Category]:
     title = f"{SOFTWARE} prediction of {entry}"
     return {
         "audit_conform": [{"dict_name": "mmcif_ma.dic", "dict_version": "1.4.6"}],
@@ -58,6 +92,7 @@ def _method(entry: str, version: str, model: str) -> dict[str, Category]:
                 "protocol_id": 1,
                 "step_id": 1,
                 "method_type": "modeling",
+                "details": sources,
                 "software_group_id": 1,
             }
         ],
@@ -73,7 +108,8 @@ def _method(entry: str, version: str, model: str) -> dict[str, Category]:
                 "model_name": title,
                 "model_group_name": f"{SOFTWARE} {model}",
                 "data_id": 2,
-                "model_type": "Ab initio model",
+                "model_type": kind,
+                "model_type_other_details": sources if kind == "Other" else None,
             }
         ],
     }
@@ -90,8 +126,9 @@ def _targets(structure: Structure) -> dict[str, Category]:
             }
             for base in sorted(set(structure.sequence.letters))
         ],
+        # Whether a sequence is designed or from a database, only its user knows.
         "ma_target_entity": [
-            {"entity_id": entity, "data_id": 1, "origin": "designed"}
+            {"entity_id": entity, "data_id": 1, "origin": None}
             for entity in range(1, len(chains) + 1)
         ],
         "ma_target_entity_instance": [
