@@ -10,6 +10,7 @@ from chimerax.core.commands import (
     FloatArg,
     IntArg,
     OpenFileNameArg,
+    RepeatOf,
     RestOfLine,
     SaveFileNameArg,
     SaveFolderNameArg,
@@ -27,22 +28,23 @@ from chimerax.e2efold.arguments import (
 )
 from chimerax.e2efold.viewer import commands_of
 
+from e2efold.prediction.option import Kind
 from e2efold.viewer.display import VIEWS
+from e2efold.viewer.keywords import keywords_of
 
-EVIDENCE = [("shape", OpenFileNameArg), ("msa", OpenFileNameArg)]
-MAP = [
-    ("in_map", DensityArg),
-    ("resolution", FloatArg),
-    ("region", RegionArg),
-    ("trim", BoolArg),
-]
-MODELLING = [
-    ("name", StringArg),
-    ("seed", IntArg),
-    ("minimize", BoolArg),
-    ("results_directory", SaveFolderNameArg),
-    ("wait", BoolArg),
-]
+PARSERS = {
+    Kind.FLAG: BoolArg,
+    Kind.INTEGER: IntArg,
+    Kind.NUMBER: FloatArg,
+    Kind.TEXT: StringArg,
+    Kind.TEXT_OR_FILE: TextArg,
+    Kind.FILE: OpenFileNameArg,
+    Kind.STRUCTURE: SourceArg,
+    Kind.MAP: DensityArg,
+    Kind.REGION: RegionArg,
+    Kind.NEW_FILE: SaveFileNameArg,
+    Kind.FOLDER: SaveFolderNameArg,
+}
 
 
 def e2efold(session: Any, source: Any, **options: Any) -> Any:
@@ -52,7 +54,12 @@ def e2efold(session: Any, source: Any, **options: Any) -> Any:
 
 def e2efold_fit(session: Any, model: Any, **options: Any) -> Any:
     """Fold a copy of a model into a map. If waited for, return it in a list."""
-    return _models(_job(session, "fit", model, **options))
+    return _models(_job(session, "revise", "fit", model, **options))
+
+
+def e2efold_refine(session: Any, model: Any, **options: Any) -> Any:
+    """Give a copy of a model valid chemistry. If waited for, return it in a list."""
+    return _models(_job(session, "revise", "refine", model, **options))
 
 
 def debfold(session: Any, source: Any, **options: Any) -> Any:
@@ -106,34 +113,21 @@ def _models(structures: Any) -> list | None:
     return structures and [structure.model for structure in structures]
 
 
+def _grammar(command: str, argument: str, parser: Any) -> dict[str, Any]:
+    keywords = []
+    for keyword, option in keywords_of(command).items():
+        one = EnumOf(option.choices) if option.choices else PARSERS[option.kind]
+        keywords.append((keyword, RepeatOf(one) if option.several else one))
+    return {"required": [(argument, parser)], "keyword": keywords}
+
+
 GRAMMAR: dict[str, tuple[Callable, dict[str, Any]]] = {
-    "e2efold": (
-        e2efold,
-        {
-            "required": [("source", SourceArg)],
-            "keyword": [
-                ("model", TextArg),
-                ("pairs", TextArg),
-                *EVIDENCE,
-                ("templates", SourceArg),
-                ("align_to", SourceArg),
-                *MAP,
-                ("samples", IntArg),
-                ("recycles", IntArg),
-                ("converge", BoolArg),
-                ("device", StringArg),
-                *MODELLING,
-            ],
-        },
-    ),
+    "e2efold": (e2efold, _grammar("predict", "source", SourceArg)),
     "e2efold fit": (
         e2efold_fit,
-        {
-            "required": [("model", ChainsArg)],
-            "keyword": [*MAP, *MODELLING],
-            "required_arguments": ["in_map"],
-        },
+        _grammar("fit", "model", ChainsArg) | {"required_arguments": ["in_map"]},
     ),
+    "e2efold refine": (e2efold_refine, _grammar("refine", "model", ChainsArg)),
     "e2efold compare": (
         e2efold_compare,
         {
@@ -157,20 +151,7 @@ GRAMMAR: dict[str, tuple[Callable, dict[str, Any]]] = {
     "e2efold doctor": _shell("doctor"),
     "e2efold weights": _shell("weights"),
     "e2efold templates": _shell("templates"),
-    "debfold": (
-        debfold,
-        {
-            "required": [("source", SourceArg)],
-            "keyword": [
-                *EVIDENCE,
-                ("constraints", TextArg),
-                ("save", SaveFileNameArg),
-                ("build", BoolArg),
-                ("name", StringArg),
-                ("wait", BoolArg),
-            ],
-        },
-    ),
+    "debfold": (debfold, _grammar("debfold", "source", SourceArg)),
 }
 
 

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 from e2efold.errors import ChemistryError, E2EFoldError, InputError
 
 if TYPE_CHECKING:
-    from e2efold.api import compare, debfold, predict
+    from e2efold.api import compare, debfold, fit, predict, refine
     from e2efold.prediction.result import Prediction, Sample
+    from e2efold.prediction.revision import Revision
     from e2efold.scoring.compare import Comparison
     from e2efold.secondary.fold import SecondaryStructure
 
@@ -22,20 +23,25 @@ __all__ = [
     "E2EFoldError",
     "InputError",
     "Prediction",
+    "Revision",
     "Sample",
     "SecondaryStructure",
     "compare",
     "debfold",
+    "fit",
     "predict",
+    "refine",
 ]
 
 _HOMES = {
     "Comparison": "e2efold.scoring.compare",
     "Prediction": "e2efold.prediction.result",
+    "Revision": "e2efold.prediction.revision",
     "Sample": "e2efold.prediction.result",
     "SecondaryStructure": "e2efold.secondary.fold",
     "compare": "e2efold.api",
     "debfold": "e2efold.api",
+    "fit": "e2efold.api",
     "predict": "e2efold.api",
 }
 

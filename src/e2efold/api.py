@@ -1,26 +1,29 @@
-"""`e2efold.predict`, `e2efold.debfold` and `e2efold.compare`.
+"""`e2efold.predict`, `debfold`, `compare`, `refine` and `fit`.
 
 Each takes what a user has at hand, text or a path, as well as the engine's own types.
 Wrong input raises `InputError`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from e2efold.formats.sequences import DEFAULT_NAME, Record, read_record
 from e2efold.molecule.sequence import MAX_LENGTH_2D, MAX_LENGTH_3D, RnaSequence
+from e2efold.prediction.options import Options
 
 if TYPE_CHECKING:
-    import numpy as np
+    from numpy.typing import ArrayLike
 
     from e2efold.formats.maps import DensityMap
     from e2efold.molecule.pairs import BasePairs
     from e2efold.molecule.structure import Structure
     from e2efold.prediction.result import Prediction
+    from e2efold.prediction.revision import Revision
     from e2efold.scoring.compare import Comparison
     from e2efold.secondary.fold import SecondaryStructure
+    from e2efold.templates.choice import TemplateSource
 
 Source = str | Path | RnaSequence | Record
 
@@ -30,10 +33,12 @@ def predict(
     *,
     chain: str | None = None,
     model: str | Path = "compact",
-    pairs: "str | Path | BasePairs | None" = None,
-    shape: "str | Path | np.ndarray | None" = None,
+    pairs: "str | Path | BasePairs | Structure | None" = None,
+    shape: "str | Path | ArrayLike | None" = None,
+    dms: "str | Path | ArrayLike | None" = None,
     msa: str | Path | None = None,
-    templates: "str | Path | Structure | None" = None,
+    method: str = "best",
+    templates: "TemplateSource | Sequence[TemplateSource] | None" = None,
     native: "str | Path | Structure | None" = None,
     native_chain: str | None = None,
     map: "str | Path | DensityMap | None" = None,
@@ -55,11 +60,9 @@ def predict(
     which `chain` picks a part such as `A:10-80`. `progress` is told each stage. The
     other keywords are those of `e2efold predict`, and the fields of `Options`.
     """
-    arguments = locals().copy()
+    options = _options("predict", locals())
     from e2efold.prediction import pipeline
-    from e2efold.prediction.options import Options
 
-    options = Options.pick(arguments)
     return pipeline.predict(_record(source, chain, MAX_LENGTH_3D), options, progress)
 
 
@@ -67,31 +70,32 @@ def debfold(
     source: Source,
     *,
     chain: str | None = None,
-    shape: "str | Path | np.ndarray | None" = None,
+    shape: "str | Path | ArrayLike | None" = None,
+    dms: "str | Path | ArrayLike | None" = None,
     msa: str | Path | None = None,
     constraints: str | Path | None = None,
+    target: str | Path | None = None,
     method: str = "best",
     weights: str | Path | None = None,
 ) -> "SecondaryStructure":
     """Predict base pairs, pseudoknots included, and the probability of each.
 
-    `source` and `chain` are as in `predict`. `shape` is a file of reactivities or one
-    value a residue, `msa` an alignment file, and `constraints` dot-bracket. `method`
-    and `weights` are as for the `debfold` program.
+    `source` and `chain` are as in `predict`. `shape` and `dms` are files of
+    reactivities or one value a residue, `msa` is an alignment file, and `constraints`
+    and `target` are dot-bracket. `method` and `weights` are as for the program.
     """
+    keywords = _options("debfold", locals()).keywords("debfold")
     from e2efold.formats.alignments import read_alignment
-    from e2efold.prediction.inputs import read_reactivities
     from e2efold.secondary import fold
 
     record = _record(source, chain, MAX_LENGTH_2D, with_pairs=False)
-    result = fold.debfold(
-        record.sequence,
-        shape=read_reactivities(shape, record.sequence),
-        alignment=() if msa is None else read_alignment(msa, record.sequence),
-        constraints=constraints,
-        method=method,
-        weights=weights,
-    )
+    if keywords.pop("msa") is not None:
+        keywords["alignment"] = read_alignment(str(msa), record.sequence)
+    from e2efold.prediction.inputs import read_reactivities  # TEMPORARY
+
+    keywords["shape"] = read_reactivities(shape, record.sequence)  # TEMPORARY
+    keywords = {k: v for k, v in keywords.items() if v is not None}  # TEMPORARY
+    result = fold.debfold(record.sequence, **keywords)
     return replace(
         result,
         notes=record.notes + result.notes,
@@ -101,8 +105,8 @@ def debfold(
 
 
 def compare(
-    model: "str | Path | Structure | Prediction",
-    native: "str | Path | Structure | Prediction",
+    model: "str | Path | Structure | Prediction | Revision",
+    native: "str | Path | Structure | Prediction | Revision",
     *,
     chain: str | None = None,
     native_chain: str | None = None,
@@ -113,14 +117,53 @@ def compare(
     native's best-matching chains are used.
     """
     from e2efold.formats.structures import as_structure
-    from e2efold.prediction.result import Prediction
     from e2efold.scoring import compare as scoring
 
     first, second = (
-        as_structure(one.structure if isinstance(one, Prediction) else one, part)
+        as_structure(getattr(one, "structure", one), part)
         for one, part in ((model, chain), (native, native_chain))
     )
     return scoring.compare(first, second)
+
+
+def refine(
+    source: "str | Path | Structure | Prediction | Revision",
+    *,
+    chain: str | None = None,
+    seed: int = 0,
+    minimize: bool = True,
+    progress: Callable[[str], None] = lambda _stage: None,
+) -> "Revision":
+    """Give any RNA model valid chemistry, moving it as little as possible."""
+    options = _options("refine", locals())
+    from e2efold.prediction import revision
+
+    return revision.refine(revision.read_model(source, chain), options, progress)
+
+
+def fit(
+    source: "str | Path | Structure | Prediction | Revision",
+    map: "str | Path | DensityMap | None" = None,
+    resolution: float | None = None,
+    *,
+    chain: str | None = None,
+    region: tuple[float, float, float, float] | None = None,
+    trim: bool = False,
+    seed: int = 0,
+    minimize: bool = True,
+    progress: Callable[[str], None] = lambda _stage: None,
+) -> "Revision":
+    """Fold an existing RNA model into a cryo-EM map, wherever it lies now."""
+    options = _options("fit", locals())
+    from e2efold.prediction import revision
+
+    return revision.fit(revision.read_model(source, chain), options, progress)
+
+
+def _options(command: str, arguments: dict[str, Any]) -> Options:
+    """From a function's arguments, but for those that choose the RNA or follow it."""
+    others = ("source", "chain", "progress")
+    return Options.of(command, {k: v for k, v in arguments.items() if k not in others})
 
 
 def _record(

@@ -6,18 +6,21 @@ group of commands, a Typer `app`. It imports the engine inside that function, so
 """
 
 import atexit
+import errno
 import gc
 import io
-import os
 import sys
+from collections import Counter
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 import e2efold
 from e2efold.cli.console import show_error
-from e2efold.errors import E2EFoldError
+from e2efold.errors import E2EFoldError, InputError
+from e2efold.network.allocator import tune_allocator
 
 COMMANDS = (
     "predict",
@@ -34,13 +37,26 @@ COMMANDS = (
     "doctor",
 )
 """In the order of `--help`, which lists groups of commands last."""
+OUTPUT_FAILURES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EPIPE)
+
+
+class _Command(TyperCommand):
+    """Refuses an option that is given twice, of which Typer would keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(args=list(args))
+        for option, times in Counter(given).items():
+            is_switch = getattr(option, "is_flag", False) and not option.secondary_opts
+            if times > 1 and not (option.multiple or is_switch):
+                raise InputError(
+                    f"{max(option.opts, key=len)} is given more than once."
+                )
+        return super().parse_args(ctx, args)
 
 
 def main() -> None:
-    """Run `e2efold`."""
-    # NumPy's sums depend on its threads, and refinement magnifies the last digit. With
-    # one, a model is the same whatever the cores and --jobs. Torch keeps its threads.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    """Run `e2efold`. This process is ours, so it may be tuned."""
+    tune_allocator()
     _collect_garbage_rarely()
     run(e2efold_app())
 
@@ -58,16 +74,20 @@ def e2efold_app() -> typer.Typer:
     for name in COMMANDS:
         module = import_module(f"{__name__}.{name}")
         if hasattr(module, "app"):
+            for command in module.app.registered_commands:
+                command.cls = _Command
             app.add_typer(module.app, name=name, no_args_is_help=True)
         else:
-            app.command(no_args_is_help=name != "doctor")(getattr(module, name))
+            add = app.command(cls=_Command, no_args_is_help=name != "doctor")
+            add(getattr(module, name))
     return app
 
 
 def debfold_app() -> typer.Typer:
     """The program that is one command."""
     app = _new_app()
-    app.command(no_args_is_help=True)(import_module(f"{__name__}.debfold").debfold)
+    add = app.command(cls=_Command, no_args_is_help=True)
+    add(import_module(f"{__name__}.debfold").debfold)
     return app
 
 
@@ -76,9 +96,22 @@ def run(app: typer.Typer, arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for any name in any locale
     try:
-        app(arguments)
+        try:
+            app(arguments)
+        finally:
+            sys.stdout.flush()
     except E2EFoldError as error:
         show_error(str(error))
+        sys.exit(1)
+    except OSError as error:  # our own files' failures are `InputError`s by now
+        reason = (error.strerror or str(error)).rstrip(".")
+        if error.filename or error.errno not in OUTPUT_FAILURES:
+            show_error(
+                ": ".join(map(str, filter(None, (error.filename, reason)))) + "."
+            )
+        elif error.errno != errno.EPIPE:
+            show_error(f"Cannot write the output: {reason.lower()}.")
+        sys.stdout = io.StringIO()  # or Python would flush it once more on leaving
         sys.exit(1)
 
 

@@ -14,7 +14,7 @@ from e2efold.formats.sequences import BadRecord, Record
 from e2efold.formats.text import is_file, open_text
 from e2efold.jobs.batch import Outcome, run_batch
 from e2efold.jobs.executors import executor
-from e2efold.jobs.result_folder import SUMMARY, ResultFolder, table
+from e2efold.jobs.result_folder import ResultFolder
 
 Scores = dict[str, Any]
 
@@ -50,7 +50,7 @@ def run_records(
         add_row: Callable[[Mapping[str, Any]], None] | None = None
         if folder:
             header = ("id", "length", "status", *columns, "message")
-            add_row = stack.enter_context(table(folder.path / SUMMARY, header))
+            add_row = stack.enter_context(folder.summary.rows(header))
         total = 1 if alone else _count_records(source)
         advance = stack.enter_context(progress_bar("Folding", total))
 
@@ -78,10 +78,12 @@ def run_records(
                     said.add(note)
                     show_note(note)
 
+    for note in (*folder.notes, *folder.summary.notes) if folder else ():
+        show_note(note)
     if reused:
         show_note(f"{reused:,} of {count:,} results were kept from an earlier run.")
     if failed:
-        where = f"; see {folder.path / SUMMARY}" if folder else ""
+        where = f"; see {folder.summary.path}" if folder else ""
         raise E2EFoldError(f"{failed:,} of {count:,} records failed{where}.")
 
 

@@ -1,11 +1,63 @@
-"""Arguments and options that several commands share."""
+"""The shell's arguments, and its grammar for the options of `prediction.options`."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from e2efold.errors import InputError
+from e2efold.prediction.option import Kind, parse_sphere
+from e2efold.prediction.options import OPTIONS, Options, options_of
+
+TYPES = {
+    Kind.FLAG: bool,
+    Kind.INTEGER: int,
+    Kind.NUMBER: float,
+    Kind.FILE: Path,
+    Kind.MAP: Path,
+}
+"""The other kinds are text."""
+
+
+def declared(name: str) -> Any:
+    """Typer's description of one of `OPTIONS`."""
+    option, flag = OPTIONS[name], "--" + name.replace("_", "-")
+    if option.default is True:
+        flag += f"/--no-{flag[2:]}"
+    return Option(flag, metavar=option.value or None, help=option.help)
+
+
+def with_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Offer the options of the command of this name, and pass them as its `chosen`."""
+    known = options_of(command.__name__)
+
+    def run(**given: Any) -> None:
+        keywords = {name: given.pop(name) for name in known}
+        for name, value in keywords.items():
+            if known[name].kind is Kind.REGION and value is not None:
+                keywords[name] = parse_sphere(value)
+        command(**given, chosen=Options.of(command.__name__, keywords))
+
+    parameters = []
+    for own in inspect.signature(command).parameters.values():
+        parameters += map(_parameter, known) if own.name == "chosen" else [own]
+    run.__name__, run.__doc__ = command.__name__, command.__doc__
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in parameters}
+    return run
+
+
+def _parameter(name: str) -> inspect.Parameter:
+    option = OPTIONS[name]
+    kind = list[str] if option.several else TYPES.get(option.kind, str)
+    return inspect.Parameter(
+        name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=option.default,
+        annotation=Annotated[kind, declared(name)],
+    )
+
 
 Input = Annotated[
     str,
@@ -19,66 +71,6 @@ Chain = Annotated[
     str | None,
     Option(metavar="A[:10-80]", help="Chains or residues of a structure: A, A,B."),
 ]
-Native = Annotated[
-    Path | None,
-    Option(metavar="FILE", help="An experimental structure to superpose on and score."),
-]
-NativeChain = Annotated[
-    str | None,
-    Option(metavar="A[:10-80]", help="Part of the native. Default: the best match."),
-]
-Shape = Annotated[
-    Path | None, Option(metavar="FILE", help="Measured SHAPE reactivities.")
-]
-Msa = Annotated[
-    Path | None,
-    Option(metavar="FILE", help="Homologs: A3M, Stockholm, aligned FASTA or Clustal."),
-]
-ModelName = Annotated[
-    str, Option("--model", metavar="M", help="compact, rhofold, or a checkpoint file.")
-]
-Templates = Annotated[
-    str | None,
-    Option(
-        metavar="LIBRARY|STRUCTURE|none",
-        help="Default: the installed library, if there is one.",
-    ),
-]
-Map = Annotated[
-    Path | None,
-    Option("--map", metavar="FILE", help="A cryo-EM map, MRC or CCP4, to fold into."),
-]
-Resolution = Annotated[
-    float | None, Option(metavar="R", help="The map's resolution in Å.")
-]
-Region = Annotated[
-    str | None,
-    Option(metavar="X,Y,Z,RADIUS", help="Search only this sphere of the map, in Å."),
-]
-Trim = Annotated[
-    bool, Option("--trim", help="Drop the residues that the map does not support.")
-]
-Seed = Annotated[
-    int,
-    Option(metavar="N", min=0, help="The same input and seed give the same result."),
-]
-Samples = Annotated[
-    int, Option(metavar="N", help="Make this many different models, best first.")
-]
-Recycles = Annotated[
-    int | None,
-    Option(metavar="N", help="Passes through the network. Default: the model's own."),
-]
-Raw = Annotated[
-    bool, Option("--raw", help="Keep the network's coordinates, unrefined.")
-]
-Minimize = Annotated[
-    bool, Option(help="End with a restrained minimisation in the AMBER force field.")
-]
-Device = Annotated[
-    str,
-    Option(metavar="D", help="cpu, cuda, cuda:N, mps, or auto for the best there is."),
-]
 Jobs = Annotated[
     int, Option(metavar="N", min=1, help="Run this many records at a time.")
 ]
@@ -88,15 +80,15 @@ Scheduler = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print each result as one line of JSON.")]
 
-
-def parse_region(text: str | None) -> tuple[float, float, float, float] | None:
-    """The centre and radius that a `Region` spells."""
-    if text is None:
-        return None
-    try:
-        x, y, z, radius = map(float, text.replace(",", " ").split())
-    except ValueError:
-        raise InputError(
-            f"The region must be four numbers, X,Y,Z,RADIUS, not {text!r}."
-        ) from None
-    return x, y, z, radius
+# For commands that take only some options, and list them in their own signatures.
+ModelName = Annotated[str, declared("model")]
+Shape = Annotated[Path | None, declared("shape")]
+Dms = Annotated[Path | None, declared("dms")]
+Msa = Annotated[Path | None, declared("msa")]
+NativeChain = Annotated[str | None, declared("native_chain")]
+Samples = Annotated[int, declared("samples")]
+Seed = Annotated[int, Option(metavar="N", min=0, help=OPTIONS["seed"].help)]
+Recycles = Annotated[int | None, declared("recycles")]
+Minimize = Annotated[bool, declared("minimize")]
+Raw = Annotated[bool, declared("raw")]
+Device = Annotated[str, declared("device")]

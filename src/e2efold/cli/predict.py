@@ -6,12 +6,15 @@ from typing import Annotated
 from typer import Option
 
 from e2efold.cli import options
+from e2efold.prediction.options import Options
 
 DEFAULT_FOLDER = Path("e2efold_results")
 
 
+@options.with_options
 def predict(
     source: options.Input,
+    *,
     output: Annotated[
         Path,
         Option(
@@ -21,30 +24,8 @@ def predict(
             help="X.cif or X.pdb for one model; otherwise a folder.",
         ),
     ] = DEFAULT_FOLDER,
-    model: options.ModelName = "compact",
-    pairs: Annotated[
-        str | None,
-        Option(metavar="DOTBRACKET|FILE", help="Known base pairs, pseudoknots too."),
-    ] = None,
-    shape: options.Shape = None,
-    msa: options.Msa = None,
-    templates: options.Templates = None,
     chain: options.Chain = None,
-    native: options.Native = None,
-    native_chain: options.NativeChain = None,
-    map: options.Map = None,
-    resolution: options.Resolution = None,
-    region: options.Region = None,
-    trim: options.Trim = False,
-    samples: options.Samples = 1,
-    seed: options.Seed = 0,
-    recycles: options.Recycles = None,
-    converge: Annotated[
-        bool, Option("--converge", help="Stop recycling once pLDDT settles.")
-    ] = False,
-    minimize: options.Minimize = True,
-    raw: options.Raw = False,
-    device: options.Device = "auto",
+    chosen: Options,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,
@@ -56,13 +37,10 @@ def predict(
     e2efold predict 1ehz.cif --chain A --native 1ehz.cif -o trna.cif
     e2efold predict many.fasta -o models --jobs 4
     """
-    arguments = locals() | {"region": options.parse_region(region)}
     from e2efold.cli.predictions import predict_to_file, predict_to_folder
     from e2efold.formats.structures import STRUCTURE_SUFFIXES
     from e2efold.formats.text import file_suffix
-    from e2efold.prediction.options import Options
 
-    chosen = Options.pick(arguments)
     if file_suffix(output) in STRUCTURE_SUFFIXES:
         predict_to_file(source, chain, chosen, output, scheduler, as_json)
     else:

@@ -1,6 +1,5 @@
 """Running `e2efold predict`, and showing its results."""
 
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,14 +7,16 @@ from typing import Any
 from e2efold.cli.batch import Scores, peek, run_records
 from e2efold.cli.compare import comparison_fields
 from e2efold.cli.console import printable, show_fields, show_json, show_note, status
-from e2efold.formats.results import ASIDE, Protected, write_result
+from e2efold.formats.results import Protected, write_model
 from e2efold.formats.sequences import read_record, read_records
-from e2efold.formats.structures import PDB_SUFFIXES, check_pdb_names
+from e2efold.formats.structures import PDB_SUFFIXES, check_model_name, check_pdb_names
 from e2efold.formats.text import check_writable, file_stem, file_suffix
 from e2efold.jobs.executors import run_one
 from e2efold.jobs.predict_task import MODEL_SUFFIXES, portable, predict_task, settings
 from e2efold.jobs.result_folder import ResultFolder
 from e2efold.molecule.sequence import MAX_LENGTH_3D
+from e2efold.molecule.structure import ResidueId
+from e2efold.prediction import report
 from e2efold.prediction.options import Options
 from e2efold.prediction.provenance import NO_LIGANDS
 
@@ -33,29 +34,34 @@ def predict_to_file(
 ) -> None:
     """Fold the input's one record into a named model file."""
     record = read_record(source, chain, limit=MAX_LENGTH_3D)
-    stem = output.expanduser().with_name(file_stem(output))
-    suffix = output.name[len(stem.name) :]
-    protected = Protected([source, *asdict(options).values()])
-    protected.check([output])
-    check_writable(output)
-    if file_suffix(output) in PDB_SUFFIXES:
-        check_pdb_names(record.residue_ids or ())
-
+    inputs = checked_output(output, source, options, record.residue_ids or ())
+    suffix = output.name.removeprefix(file_stem(output))
     with status() as progress:
         if scheduler:
             task = partial(predict_task, portable(options), suffix)
             result = run_one(task, record, scheduler)
         else:
             result = predict_task(options, suffix, record, progress)
-    for path in write_result(stem, result, inputs=protected):
-        if path.name.startswith(f"{stem.name}{ASIDE}."):
-            show_note(f"A side file's usual name is taken, so it is {path}.")
+    written = write_model(output, lambda _suffix: result, inputs)
     if as_json:
         show_json(result.scores | {"file": str(output)})
     else:
         _show_report(output, result.scores)
-    for note in result.scores["notes"]:
+    for note in (*result.scores["notes"], *written.notes):
         show_note(note)
+
+
+def checked_output(
+    output: Path, source: str | Path, options: Options, ids: tuple[ResidueId, ...]
+) -> Protected:
+    """Refuse a model file that cannot be written, and give the job's input files."""
+    check_model_name(output)
+    inputs = Protected([source, *(file for _, file in options.possible_files())])
+    inputs.check([output])
+    check_writable(output)
+    if file_suffix(output) in PDB_SUFFIXES:
+        check_pdb_names(ids)
+    return inputs
 
 
 def predict_to_folder(
@@ -101,15 +107,7 @@ def _show_report(file: Path, scores: Scores) -> None:
         ("Pairs", scores["dot_bracket"]),
         ("Mean pLDDT", f"{scores['mean_plddt']:.1f}"),
     ]
-    if scores["pair_agreement"] is not None:
-        fields.append(("Given pairs", f"{scores['pair_agreement']:.0%} formed"))
-    for template in scores["templates"]:
-        text = "{name}: {identity:.0%} identical, covers {coverage:.0%}"
-        fields.append(("Template", text.format(**template)))
-    if scores["map_fit"]:
-        fields.append(
-            ("Map fit", f"correlation {scores['map_fit']['correlation']:.3f}")
-        )
+    fields += report.evidence_fields(scores) + report.map_fields(scores)
     if scores["comparison"]:
         fields += comparison_fields(scores["comparison"])
         if scores["map_fit"]:
@@ -117,24 +115,9 @@ def _show_report(file: Path, scores: Scores) -> None:
             fields.append(
                 ("In the map", f"RMSD {in_place:.2f} Å, with no superposition")
             )
-    for rank, sample in enumerate(scores["other_samples"], start=2):
-        fields.append((f"Sample {rank}", _brief(sample)))
-    show_fields(fields)
+    show_fields(fields + report.other_sample_fields(scores))
 
 
 def _show_line(file: Path, scores: Scores) -> None:
-    line = f"{file}  {scores['length']} nt  {scores['model']}  {_brief(scores)}"
-    print(printable(line), flush=True)
-
-
-def _brief(sample: Scores) -> str:
-    parts = [f"pLDDT {sample['mean_plddt']:.1f}"]
-    if sample["map_fit"]:
-        parts.append(f"correlation {sample['map_fit']['correlation']:.3f}")
-    if sample["comparison"]:
-        text = "RMSD {rmsd:.2f} Å  TM-score {tm_score:.3f}"
-        parts.append(text.format(**sample["comparison"]))
-    if sample["templates"]:
-        text = "template {name} ({identity:.0%} identical, covers {coverage:.0%})"
-        parts.append(text.format(**sample["templates"][0]))
-    return "  ".join(parts)
+    line = f"{file}  {scores['length']} nt  {scores['model']}  "
+    print(printable(line + report.summary(scores)), flush=True)

@@ -3,23 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from e2efold.cryoem.map_fit import MapFit
-from e2efold.formats.results import Result
-from e2efold.formats.structures import PDB_SUFFIXES, cif_text, pdb_text
-from e2efold.formats.text import file_suffix
 from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.structure import ResidueId, Structure
 from e2efold.scoring.base_pairs import HYDROGEN_BONDS, IDEAL_BOND, find_base_pairs
 
 SAENGER_CLASSES = {"GC": 19, "AU": 20, "GU": 28}
-
-
-def fit_result(fit: MapFit, suffix: str, *, trim: bool = False) -> Result:
-    """The report and files of a fitted model, whose own extension is `suffix`."""
-    model = fit.trimmed() if trim else fit.structure
-    as_text = pdb_text if file_suffix("model" + suffix) in PDB_SUFFIXES else cif_text
-    files = {suffix: as_text(model), **restraint_files(model, find_base_pairs(model))}
-    return Result({"notes": list(fit.notes), "map_fit": fit.to_dict()}, files)
 
 
 def restraint_files(structure: Structure, pairs: BasePairs) -> dict[str, str]:

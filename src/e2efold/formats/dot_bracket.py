@@ -19,6 +19,14 @@ def dot_bracket_text(name: str, sequence: RnaSequence, pairs: BasePairs) -> str:
     return f">{name}\n{sequence}\n{sequence.split(pairs.dot_bracket())}\n"
 
 
+def split_marks(marks: str) -> tuple[BasePairs, tuple[int, ...]]:
+    """The pairs, and the bases that `x` keeps unpaired."""
+    if "W" in marks:  # so knotted that X and x are brackets
+        return BasePairs.from_dot_bracket(marks), ()
+    unpaired = tuple(k for k, mark in enumerate(marks) if mark in "xX")
+    return BasePairs.from_dot_bracket(re.sub("[xX]", ".", marks)), unpaired
+
+
 def parse_marks(text: str, sequence: RnaSequence, source: str) -> str:
     """The first structure in a text, one character a residue of `sequence`."""
     letters, marks = [], ""

@@ -42,6 +42,8 @@ class Record:
     """How the input was interpreted, where the user should know."""
     description: str = ""
     """The rest of the FASTA header."""
+    unpaired: tuple[int, ...] = ()
+    """The bases that its dot-bracket line marks `x`."""
 
 
 @dataclass(frozen=True)

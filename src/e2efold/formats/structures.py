@@ -16,7 +16,7 @@ from e2efold.formats.residues import (
     read_nucleotide,
     standard_letter,
 )
-from e2efold.formats.text import file_suffix, read_text, write_text
+from e2efold.formats.text import file_suffix, is_file, open_text, read_text, write_text
 from e2efold.molecule.nucleotides import ATOM_NAMES, O3, P
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.molecule.structure import LONGEST_LINK, ResidueId, Structure
@@ -34,6 +34,8 @@ class StructureFile:
     structure: Structure
     modified: dict[ResidueId, str] = field(default_factory=dict)
     """The file's own names of the residues that were read as their parents."""
+    notes: tuple[str, ...] = ()
+    """On the models and the molecules that were added or left out."""
 
 
 def read_structure(
@@ -135,6 +137,21 @@ def is_structure_text(text: str) -> bool:
     return re.search(rf"^(?:{starts})", text, re.MULTILINE) is not None
 
 
+def is_structure_file(source: str | Path) -> bool:
+    """Whether an argument names a PDB or mmCIF file, by its extension or its start."""
+    if not is_file(source) or not Path(source).expanduser().is_file():
+        return False
+    with open_text(source) as stream:
+        head = stream.read(4096)
+    return file_suffix(source) in STRUCTURE_SUFFIXES or is_structure_text(head)
+
+
+def check_model_name(path: str | Path) -> None:
+    """Refuse to write a model under a name of any other kind."""
+    if file_suffix(path) not in STRUCTURE_SUFFIXES:
+        raise InputError(f"{path} must end in .cif or .pdb.")
+
+
 def _parse(text: str, source: str) -> gemmi.Structure:
     is_cif = re.search(r"^\s*_atom_site\.", text, re.MULTILINE)
     form = gemmi.CoorFormat.Mmcif if is_cif else gemmi.CoorFormat.Pdb
@@ -174,10 +191,8 @@ def _rna_residues(chain: gemmi.Chain) -> list[Residue]:
 
 def write_structure(structure: Structure, path: str | Path) -> None:
     """Write mmCIF or PDB, as the extension says."""
-    suffix = file_suffix(path)
-    if suffix not in STRUCTURE_SUFFIXES:
-        raise InputError(f"{path} must end in .cif or .pdb.")
-    as_text = cif_text if suffix in CIF_SUFFIXES else pdb_text
+    check_model_name(path)
+    as_text = cif_text if file_suffix(path) in CIF_SUFFIXES else pdb_text
     write_text(path, as_text(structure))
 
 
@@ -193,7 +208,12 @@ def cif_document(structure: Structure, name: str) -> gemmi.cif.Document:
         setattr(groups, group, True)
     for group in ("struct_asym", "atom_type", "atoms", "group_pdb", "auth_all"):
         setattr(groups, group, True)
-    return _to_gemmi(structure, name).make_mmcif_document(groups)
+    document = _to_gemmi(structure, name).make_mmcif_document(groups)
+    block = document.sole_block()
+    polymers = block.get_mmcif_category("_entity_poly.")
+    polymers["pdbx_seq_one_letter_code_can"] = list(structure.sequence.chains)
+    block.set_mmcif_category("_entity_poly.", polymers)
+    return document
 
 
 def pdb_text(structure: Structure, remarks: tuple[str, ...] = ()) -> str:

@@ -7,7 +7,7 @@ import json
 import os
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TextIO
@@ -70,10 +70,17 @@ def replacing(path: str | Path) -> Iterator[Path]:
 
 def write_text(path: str | Path, text: str) -> None:
     """Write UTF-8 atomically, gzipped if the name ends in `.gz`, making the folder."""
-    content = text.encode(errors="replace")
-    with replacing(path) as draft:
-        zipped = str(path).lower().endswith(".gz")
-        draft.write_bytes(gzip.compress(content, mtime=0) if zipped else content)
+    write_texts({Path(path): text})
+
+
+def write_texts(texts: Mapping[Path, str]) -> None:
+    """As `write_text`. No file is replaced until the drafts of all are on the disk."""
+    with ExitStack() as stack:
+        for path, text in texts.items():
+            content = text.encode(errors="replace")
+            if path.suffix.lower() == ".gz":
+                content = gzip.compress(content, mtime=0)
+            stack.enter_context(replacing(path)).write_bytes(content)
 
 
 def check_writable(path: str | Path) -> None:

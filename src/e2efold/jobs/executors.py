@@ -85,9 +85,8 @@ def _run_here(task: Task, item: Any) -> Future:
 def _processes(count: int) -> Iterator[Submit]:
     """Workers that share the cores. One that dies is replaced, and fails one job."""
     threads = str(max(1, _cores() // count))
-    unset = [name for name in THREAD_VARIABLES if name not in os.environ]
-    os.environ.update(dict.fromkeys(unset, threads))
-    workers = [Worker() for _ in range(count)]
+    shares = dict.fromkeys(THREAD_VARIABLES, threads)
+    workers = [Worker(defaults=shares) for _ in range(count)]
     idle: SimpleQueue[Worker] = SimpleQueue()
     for worker in workers:
         idle.put(worker)
@@ -106,8 +105,6 @@ def _processes(count: int) -> Iterator[Submit]:
         pool.shutdown(wait=False, cancel_futures=True)
         for worker in workers:
             worker.close()
-        for name in unset:
-            del os.environ[name]
 
 
 @contextmanager

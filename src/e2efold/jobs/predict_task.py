@@ -1,21 +1,20 @@
 """Predictions as jobs of a batch."""
 
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from e2efold.errors import InputError
 from e2efold.formats.results import Result
 from e2efold.formats.sequences import Record
 from e2efold.formats.text import is_file
 from e2efold.network.weights import weights_path
-from e2efold.prediction.options import Options
+from e2efold.prediction.option import Kind
+from e2efold.prediction.options import OPTIONS, Options
 
 MODEL_SUFFIXES = (".cif", ".dbn", ".pae.json")
-FILE_OPTIONS = ("shape", "msa", "native", "map")
-FILE_OR_TEXT_OPTIONS = ("model", "templates", "pairs")
-KEYWORDS = ("compact", "rhofold", "none")
 
 
 def predict_task(
@@ -33,23 +32,25 @@ def predict_task(
 def portable(options: Options) -> Options:
     """With absolute paths, which every worker understands, to files that exist."""
     weights_path(str(options.model))
-    paths = {}
-    for name in (*FILE_OPTIONS, *FILE_OR_TEXT_OPTIONS):
-        value = getattr(options, name)
-        if value is None or value in KEYWORDS:
-            continue
-        if is_file(value):
-            paths[name] = Path(value).expanduser().absolute()
-        elif name in FILE_OPTIONS:
-            raise InputError(f"Cannot read {value}: no such file.")
-    return replace(options, **paths)  # type: ignore[arg-type]
+    for name, file in list(options.possible_files()):
+        declared, given = OPTIONS[name], getattr(options, name)
+        if is_file(file):
+            path = Path(file).expanduser().absolute()
+            values = [path if one is file else one for one in declared.each(given)]
+            found: Any = values if declared.several else path
+            options = replace(options, **{name: found})
+        elif declared.kind is not Kind.TEXT_OR_FILE and not Path(file).is_dir():
+            raise InputError(f"Cannot read {file}: no such file.")
+    return options
 
 
 def settings(options: Options) -> dict[str, object]:
     """What a prediction depends on besides its record: options, weights, library."""
-    found = asdict(options) | packaged_weights()
+    found = options.keywords("predict") | packaged_weights()
+    found |= {f"file {k}": f for k, (_, f) in enumerate(options.possible_files())}
+    found["templates"] = len(options.template_sources), options.declines_templates
     found["weights"] = weights_path(str(options.model))
-    if options.templates is None:
+    if not options.template_sources:
         from e2efold.templates.choice import installed_library
 
         found["library"] = installed_library()

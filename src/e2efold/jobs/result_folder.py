@@ -1,13 +1,9 @@
 """The output folder of a batch: safe file names, and results that can be reused."""
 
-import csv
-import hashlib
 import re
-import shutil
-import tempfile
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +11,19 @@ import e2efold
 from e2efold.downloads import sha256_of
 from e2efold.errors import InputError
 from e2efold.formats.results import (
+    Place,
     Protected,
     Result,
     beside,
+    checksum,
     finished_scores,
-    read_result,
+    kept_note,
     write_result,
 )
 from e2efold.formats.sequences import DEFAULT_NAME, BadRecord, Record
-from e2efold.formats.text import check_writable, is_file, replacing
+from e2efold.formats.text import check_writable, is_file
+from e2efold.jobs.summary import Summary, table  # noqa: F401 TEMPORARY
 
-SUMMARY = "summary.tsv"
 LONGEST_ID = 100
 """In bytes. File systems allow 255, and suffixes need some."""
 WINDOWS_DEVICE = re.compile(r"^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))", re.IGNORECASE)
@@ -45,25 +43,39 @@ class ResultFolder:
         suffixes: Sequence[str],
         settings: Mapping[str, object],
         inputs: Iterable[object],
+        command: str = "predict",
     ) -> None:
         self.path = path.expanduser()
-        check_writable(self.path / SUMMARY)
+        self._command = command
         self._suffixes = (".json", *suffixes)
         self._protected = Protected([*inputs, *settings.values()])
-        self._protected.check([self.path / SUMMARY])
+        check_writable(self.path / "summary.tsv")
+        self.summary = Summary(self.path, command, self._protected)
+        self.notes: list[str] = []
+        """On the files that took another name."""
         self._settings = [(name, _content(value)) for name, value in settings.items()]
         self._taken: set[str] = set()
         self._copies: dict[str, int] = {}
 
     def claim(self, record: Record | BadRecord) -> str:
-        """An id that no other record has, and under which no stranger's file lies."""
+        """An id that no other record has, and under which no file is in the way."""
         stem = safe_name(record.name)
         if record.name == DEFAULT_NAME and isinstance(record, Record):
-            stem += "_" + _digest(str(record.sequence))[:6]  # nameless: keep them apart
+            stem += (
+                "_" + checksum(str(record.sequence))[:6]
+            )  # nameless: keep them apart
         key = stem.casefold()
         copy = self._copies.get(key, 1)
-        while not self._is_free(id_ := stem if copy == 1 else f"{stem}_{copy}"):
+        kept = None
+        while True:
+            id_ = stem if copy == 1 else f"{stem}_{copy}"
+            if id_.casefold() not in self._taken:
+                if (obstacle := self._obstacle(id_)) is None:
+                    break
+                kept = kept or obstacle
             copy += 1
+        if kept and isinstance(record, Record):
+            self.notes.append(kept_note(kept, self.path / f"{id_}.*"))
         if copy > 1:
             self._copies[key] = copy
         self._taken.add(id_.casefold())
@@ -75,20 +87,17 @@ class ResultFolder:
 
     def save(self, id_: str, record: Record, result: Result) -> None:
         """Write a record's files."""
-        stem = self.path / id_
-        write_result(stem, result, self._fingerprint(record), self._protected)
+        result, job = replace(result, command=self._command), self._fingerprint(record)
+        self.notes += write_result(self.path / id_, result, job, self._protected).notes
 
-    def _is_free(self, id_: str) -> bool:
-        stem = self.path / id_
-        present = [p for end in self._suffixes if (p := beside(stem, end)).exists()]
-        return (
-            id_.casefold() not in self._taken
-            and not any(path in self._protected for path in present)
-            and (not present or read_result(stem) is not None)
-        )
+    def _obstacle(self, id_: str) -> Path | None:
+        """A file of this id that is not ours to replace."""
+        place = Place(self.path / id_, self._command, self._protected)
+        ends = (*self._suffixes, *place.listed)
+        return next((beside(place.stem, e) for e in ends if not place.is_free(e)), None)
 
     def _fingerprint(self, record: Record) -> str:
-        return _digest(repr((e2efold.__version__, self._settings, record)))
+        return checksum(repr((e2efold.__version__, self._settings, record)))
 
 
 def safe_name(name: str) -> str:
@@ -102,30 +111,6 @@ def safe_name(name: str) -> str:
     return WINDOWS_DEVICE.sub("_", plain) or "record"
 
 
-@contextmanager
-def table(
-    path: Path, columns: Sequence[str]
-) -> Iterator[Callable[[Mapping[str, Any]], None]]:
-    """Give a function that adds a row to a TSV file, which appears at the end."""
-    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as spool:
-        writer = csv.DictWriter(
-            spool, columns, extrasaction="ignore", delimiter="\t", lineterminator="\n"
-        )
-        writer.writeheader()
-        yield lambda row: writer.writerow({k: _cell(v) for k, v in row.items()})
-        spool.seek(0)
-        with replacing(path) as draft, draft.open("w", encoding="utf-8") as stream:
-            shutil.copyfileobj(spool, stream)
-
-
-def _cell(value: Any) -> Any:
-    """Text stays on its line, and a spreadsheet does not take it for a formula."""
-    if not isinstance(value, str):
-        return value
-    text = " ".join(value.split()).encode(errors="replace").decode()
-    return "'" + text if text.startswith(("=", "+", "-", "@")) else text
-
-
 def _content(setting: object) -> object:
     if not isinstance(setting, str | Path) or not is_file(setting):
         return setting
@@ -136,7 +121,3 @@ def _content(setting: object) -> object:
         return sha256_of(file)
     except OSError as error:
         raise InputError(f"Cannot read {setting}: {error.strerror}.") from error
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,9 +19,6 @@ from queue import SimpleQueue
 from typing import IO, Any
 
 from e2efold.errors import E2EFoldError
-
-DEFAULTS = {"OPENBLAS_NUM_THREADS": "1"}
-"""As in the shell, so that both give the very same model."""
 
 
 class StoppedError(E2EFoldError):
@@ -59,12 +56,16 @@ class Worker:
     """Runs jobs in order. The process starts on demand, and again after it has died.
 
     `on_change` is called, from a background thread, when a job advances or ends.
+    `defaults` are variables for the process, unless the user has set them.
     """
 
     def __init__(
-        self, python: str = sys.executable, on_change: Callable[[], None] = lambda: None
+        self,
+        python: str = sys.executable,
+        on_change: Callable[[], None] = lambda: None,
+        defaults: Mapping[str, str] | None = None,
     ) -> None:
-        self._python = python
+        self._python, self._defaults = python, dict(defaults or {})
         self._on_change = on_change
         self._queue: SimpleQueue[Job] = SimpleQueue()
         self._unfinished: list[Job] = []
@@ -124,7 +125,7 @@ class Worker:
                 return None
             job.stage = "Starting"
             if not (self._process and self._process.alive):
-                self._process = _Process(self._python)
+                self._process = _Process(self._python, self._defaults)
             process = self._process
         try:
             process.send(pickle.dumps((job.task, job.arguments, job.folder)))
@@ -143,7 +144,7 @@ class Worker:
 class _Process:
     """The worker process: pickles in and out, and all that it prints in a file."""
 
-    def __init__(self, python: str) -> None:
+    def __init__(self, python: str, defaults: dict[str, str]) -> None:
         # ChimeraX keeps its users' packages where a plain Python does not look.
         path = os.pathsep.join(filter(os.path.isabs, sys.path))
         self._output: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115
@@ -153,7 +154,7 @@ class _Process:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._output,
-                env=DEFAULTS | os.environ | {"PYTHONPATH": path},
+                env=defaults | os.environ | {"PYTHONPATH": path},
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
         except OSError as error:

@@ -12,6 +12,7 @@ from queue import SimpleQueue
 from typing import IO, Any, NoReturn
 
 from e2efold.errors import E2EFoldError
+from e2efold.network.allocator import tune_allocator
 
 SET_PARENT_DEATH_SIGNAL = 1
 
@@ -21,6 +22,7 @@ def main() -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the viewer decides what Ctrl-C does
     if sys.platform == "linux":  # `_listen` must wait while a C library holds the GIL
         ctypes.CDLL(None).prctl(SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    tune_allocator()
     requests, replies = _take_pipes()
     jobs: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, jobs), daemon=True).start()

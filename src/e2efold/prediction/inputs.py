@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from e2efold.errors import InputError
 from e2efold.formats.alignments import read_alignment
-from e2efold.formats.pairs import read_pairs
 from e2efold.formats.sequences import Record, check_length
 from e2efold.formats.shape import read_shape
 from e2efold.formats.structures import as_structure
@@ -17,7 +17,8 @@ from e2efold.molecule.sequence import MAX_LENGTH_3D, UNKNOWN, RnaSequence
 from e2efold.molecule.structure import ResidueId, Structure, default_residue_ids
 from e2efold.network.interface import Model
 from e2efold.prediction.in_map import PreparedMap, prepare_map
-from e2efold.prediction.options import Options
+from e2efold.prediction.options import OPTIONS, Options
+from e2efold.prediction.stated_pairs import StatedPairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,80 +27,80 @@ class Inputs:
 
     sequence: RnaSequence
     residue_ids: tuple[ResidueId, ...]
-    pairs: BasePairs | None
-    shape: np.ndarray | None
+    stated: StatedPairs | None
+    probing: dict[str, Any]
+    """The reactivities that were given, under `shape` and `dms`."""
     alignment: tuple[str, ...]
     native: Structure | None
     map: "PreparedMap | None"
     notes: tuple[str, ...]
 
+    @property
+    def pairs(self) -> BasePairs | None:
+        """The given pairs, if there is any: dots alone state nothing."""
+        return self.stated.pairs if self.stated and self.stated.pairs.pairs else None
+
+    @property
+    def unpaired(self) -> tuple[int, ...]:
+        return self.stated.unpaired if self.stated else ()
+
 
 def read_inputs(record: Record, options: Options) -> Inputs:
     """Fail now, with one sentence, on whatever is missing or does not fit."""
-    sequence, notes = record.sequence, record.notes
+    sequence = record.sequence
     check_length(len(sequence), MAX_LENGTH_3D)
     if (position := sequence.letters.find(UNKNOWN)) >= 0:
         raise InputError(f"The base at position {position + 1} is unknown.")
-    if options.pairs is not None and record.pairs is not None:
-        notes += ("The pairs option replaces the record's own dot-bracket line.",)
+    stated = StatedPairs.read(options.pairs, record)
     residue_ids = record.residue_ids or default_residue_ids(sequence)
     return Inputs(
         sequence,
         residue_ids,
-        record.pairs if options.pairs is None else _pairs(options.pairs, sequence),
-        read_reactivities(options.shape, sequence),
+        stated,
+        {
+            name: read_reactivities(source, sequence, name.upper())
+            for name in ("shape", "dms")
+            if (source := getattr(options, name)) is not None
+        },
         () if options.msa is None else read_alignment(options.msa, sequence),
         _native(options, sequence, residue_ids),
         None if options.map is None else prepare_map(options),
-        notes,
+        record.notes + (stated.notes if stated else ()),
     )
 
 
 def refuse_unusable(model: Model, inputs: Inputs, options: Options) -> None:
     """Refuse, rather than ignore, whatever would have no effect."""
-    named_templates = options.templates is not None and not options.declines_templates
+    named_templates = options.template_sources and not options.declines_templates
+    for_debfold = [f"{name.upper()} data" for name in inputs.probing]
+    if options.method != OPTIONS["method"].default:
+        for_debfold.append(f"the method {options.method}")
     for asked, ability, words in (
-        (inputs.pairs is not None, "pairs", "use base pairs"),
-        (inputs.shape is not None, "pairs", "use SHAPE data"),
+        (inputs.pairs or inputs.unpaired, "pairs", "use base pairs"),
+        (for_debfold, "pairs", f"use {' or '.join(for_debfold)}"),
         (named_templates, "templates", "use templates"),
         (len(inputs.sequence.chains) > 1, "chains", "fold several chains"),
         (options.converge, "convergence", "stop on convergence"),
     ):
         if asked and ability not in model.uses:
             raise InputError(f"The model {model.name} cannot {words}.")
-    if inputs.pairs is not None and inputs.shape is not None:
-        raise InputError("SHAPE data only helps to predict pairs, which are given.")
-    if inputs.pairs is not None and inputs.alignment and "alignment" not in model.uses:
+    if inputs.alignment and "alignment" not in model.uses:
+        for_debfold.append("an alignment")
+    if inputs.pairs and for_debfold:
         raise InputError(
-            f"The model {model.name} uses an alignment only to predict pairs, "
+            f"With {model.name}, {for_debfold[0]} only helps to predict pairs, "
             "which are given."
         )
+    if inputs.unpaired and options.raw:
+        raise InputError("Only refinement keeps a base marked x unpaired; drop `raw`.")
 
 
-def read_reactivities(
-    shape: str | Path | np.ndarray | None, sequence: RnaSequence
-) -> np.ndarray | None:
-    """SHAPE data (L,) from a file or from the caller's own values."""
+def read_reactivities(shape, sequence, reagent="SHAPE"):  # TEMPORARY
     if shape is None:
         return None
     if isinstance(shape, str | Path):
         return read_shape(shape, sequence)
-    _check_fit("SHAPE data", len(shape), sequence)
     return np.asarray(shape, dtype=float)
-
-
-def _pairs(pairs: str | Path | BasePairs, sequence: RnaSequence) -> BasePairs:
-    if isinstance(pairs, BasePairs):
-        _check_fit("pairs", pairs.length, sequence)
-        return pairs
-    return read_pairs(pairs, sequence)
-
-
-def _check_fit(what: str, length: int, sequence: RnaSequence) -> None:
-    if length != len(sequence):
-        raise InputError(
-            f"The {what} are for {length} nt, but the sequence has {len(sequence)}."
-        )
 
 
 def _native(

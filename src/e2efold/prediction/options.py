@@ -1,91 +1,244 @@
-"""What can be asked of a prediction. Every interface fills in the same `Options`."""
+"""Every option, declared once. Importing this loads no NumPy, so `--help` is instant.
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+The shell's and the viewers' grammars, the lists of input files and the provenance all
+follow from `Options`. A new option is a field here and a keyword in `api`.
+"""
+
+# ruff: noqa: RUF009
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-
 from e2efold.errors import InputError
-from e2efold.molecule.pairs import BasePairs
-from e2efold.molecule.structure import Structure
+from e2efold.prediction.option import FILE_KINDS, Kind, Option, Sphere
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
     from e2efold.formats.maps import DensityMap
+    from e2efold.molecule.pairs import BasePairs
+    from e2efold.molecule.structure import Structure
+    from e2efold.templates.choice import TemplateSource
 
 NO_TEMPLATES = "none"
 MOST_SAMPLES = 100
 MOST_RECYCLES = 100
 
 
+def option(kind: Kind, commands: str, value: str, help: str, **more: Any) -> Any:
+    """A field of `Options`. The arguments are those of `Option`."""
+    declared = Option(kind, commands, value, help, **more)
+    return field(default=declared.default, metadata={"option": declared})
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Options:
-    """All but the sequence. A contradiction is refused on construction."""
+    """All that a job is given besides its RNA. A contradiction is refused at once."""
 
-    model: str | Path = "compact"
-    """`compact`, `rhofold`, or a checkpoint file."""
-    pairs: str | Path | BasePairs | None = None
-    """Known base pairs: dot-bracket, or a dot-bracket, CT or BPSEQ file."""
-    shape: str | Path | np.ndarray | None = None
-    """SHAPE reactivities: a file, or one value a residue with NaN for no data."""
-    msa: str | Path | None = None
-    """An alignment of homologs."""
-    templates: str | Path | Structure | None = None
-    """A library, one structure, or `none`. By default, the installed library."""
-    native: str | Path | Structure | None = None
-    """To superpose on and compare with. It never informs the prediction."""
-    native_chain: str | None = None
-    """Part of the native, such as `A` or `A:10-80`. By default, the best match."""
-    map: "str | Path | DensityMap | None" = None
-    """A cryo-EM map to fold into. The model is then left in the map's frame."""
-    resolution: float | None = None
-    """Of the map, in Å."""
-    region: tuple[float, float, float, float] | None = None
-    """The centre and radius of the part of the map to search, in Å."""
-    trim: bool = False
-    """Whether to drop the residues that the map does not support."""
-    samples: int = 1
-    """How many different models to make."""
-    seed: int = 0
-    recycles: int | None = None
-    """Passes through the network. By default, the model's own number."""
-    converge: bool = False
-    """Whether to stop recycling once pLDDT settles."""
-    minimize: bool = True
-    """Whether refinement ends with a restrained AMBER minimisation."""
-    raw: bool = False
-    """Whether to skip refinement and keep the network's coordinates."""
-    device: str = "auto"
+    model: str | Path = option(
+        Kind.TEXT_OR_FILE,
+        "predict",
+        "M",
+        "compact, rhofold, or a checkpoint file.",
+        default="compact",
+        words=("compact", "rhofold"),
+    )
+    pairs: str | Path | BasePairs | Structure | None = option(
+        Kind.TEXT_OR_FILE,
+        "predict",
+        "DOTBRACKET|FILE",
+        "Known base pairs, or a structure that has them. "
+        "x keeps a base unpaired; a dot leaves it free.",
+    )
+    shape: str | Path | ArrayLike | None = option(
+        Kind.FILE,
+        "predict debfold",
+        "FILE",
+        "SHAPE reactivities: .shape, .map, a table, RDAT or RNA Framework XML.",
+    )
+    dms: str | Path | ArrayLike | None = option(
+        Kind.FILE, "predict debfold", "FILE", "DMS reactivities, in the same formats."
+    )
+    msa: str | Path | None = option(
+        Kind.FILE,
+        "predict debfold",
+        "FILE",
+        "Homologs: A3M, Stockholm, aligned FASTA or Clustal.",
+    )
+    constraints: str | Path | None = option(
+        Kind.TEXT_OR_FILE,
+        "debfold",
+        "DOTBRACKET|FILE",
+        "Brackets force a pair, x no pair and | some pair; dots are free.",
+    )
+    target: str | Path | None = option(
+        Kind.TEXT_OR_FILE,
+        "debfold",
+        "DOTBRACKET|FILE",
+        "A designed structure, to report its probability and ensemble defect.",
+    )
+    method: str = option(
+        Kind.TEXT,
+        "predict debfold",
+        "best|no-families|paper",
+        "How pairs are predicted: no-families does not look for tRNA and other "
+        "classic families; paper is the two-stage pipeline as published.",
+        default="best",
+        choices=("best", "no-families", "paper"),
+    )
+    weights: str | Path | None = option(
+        Kind.FILE, "debfold", "FILE", "The result of `e2efold train-debfold`."
+    )
+    templates: TemplateSource | Sequence[TemplateSource] | None = option(
+        Kind.STRUCTURE,
+        "predict",
+        "LIBRARY|STRUCTURE|none",
+        "Solved structures to borrow from; repeat it for several. "
+        "Default: the installed library, if there is one.",
+        words=(NO_TEMPLATES,),
+        several=True,
+    )
+    native: str | Path | Structure | None = option(
+        Kind.STRUCTURE,
+        "predict",
+        "STRUCTURE",
+        "An experimental structure to superpose on and score against.",
+        in_viewers="align_to",
+    )
+    native_chain: str | None = option(
+        Kind.TEXT,
+        "predict",
+        "A[:10-80]",
+        "Part of the native. Default: the best match.",
+        in_viewers=False,
+    )
+    map: str | Path | DensityMap | None = option(
+        Kind.MAP,
+        "predict fit",
+        "MAP",
+        "A cryo-EM map, MRC or CCP4, to fold into.",
+        in_viewers="in_map",
+    )
+    resolution: float | None = option(
+        Kind.NUMBER, "predict fit", "R", "The map's resolution in Å."
+    )
+    region: Sphere | None = option(
+        Kind.REGION,
+        "predict fit",
+        "X,Y,Z,RADIUS",
+        "Search only this sphere of the map, in Å.",
+    )
+    trim: bool = option(
+        Kind.FLAG,
+        "predict fit",
+        "",
+        "Drop the residues that the map does not support.",
+        default=False,
+    )
+    samples: int = option(
+        Kind.INTEGER,
+        "predict",
+        "N",
+        "Make this many different models, best first.",
+        default=1,
+        bounds=(1, MOST_SAMPLES),
+    )
+    seed: int = option(
+        Kind.INTEGER,
+        "predict fit refine",
+        "N",
+        "The same input and seed give the same result.",
+        default=0,
+        bounds=(0, 2**32 - 1),
+    )
+    recycles: int | None = option(
+        Kind.INTEGER,
+        "predict",
+        "N",
+        "Passes through the network. Default: the model's own.",
+        bounds=(1, MOST_RECYCLES),
+    )
+    converge: bool = option(
+        Kind.FLAG,
+        "predict",
+        "",
+        "With rhofold, stop the passes once pLDDT settles.",
+        default=False,
+    )
+    minimize: bool = option(
+        Kind.FLAG,
+        "predict fit refine",
+        "",
+        "End with a restrained minimisation in the AMBER force field.",
+        default=True,
+    )
+    raw: bool = option(
+        Kind.FLAG,
+        "predict",
+        "",
+        "Keep the network's coordinates, whose chemistry is not valid.",
+        default=False,
+    )
+    device: str = option(
+        Kind.TEXT,
+        "predict",
+        "D",
+        "cpu, cuda, cuda:N, mps, or auto for the best there is.",
+        default="auto",
+    )
 
     def __post_init__(self) -> None:
-        _check_range("samples", self.samples, 1, MOST_SAMPLES)
-        _check_range("seed", self.seed, 0, 2**32 - 1)
-        if self.recycles is not None:
-            _check_range("recycles", self.recycles, 1, MOST_RECYCLES)
+        for name, declared in OPTIONS.items():
+            declared.check(name, getattr(self, name))
+        if self.declines_templates and self.template_sources[1:]:
+            raise InputError("Templates are named, but so is `none`.")
         if self.native is None and self.native_chain:
             raise InputError("A native chain is chosen, but there is no native.")
         if self.map is None:
             if self.resolution is not None or self.region is not None or self.trim:
                 raise InputError("A resolution, a region and trimming need a map.")
         elif self.resolution is None:
-            raise InputError("Folding into a map needs the map's resolution, in Å.")
+            raise InputError("A map needs its resolution, in Å.")
         elif self.raw:
             raise InputError("A raw model is not refined, so it cannot fit a map.")
 
     @classmethod
-    def pick(cls, arguments: Mapping[str, Any]) -> Self:
-        """From those of a function's arguments that are named as options."""
-        names = {field.name for field in fields(cls)} & arguments.keys()
-        return cls(**{name: arguments[name] for name in names})
+    def of(cls, command: str, keywords: Mapping[str, Any]) -> Self:
+        """The options of one command. A keyword that it does not take is an error."""
+        known = options_of(command)
+        for name in keywords.keys() - known.keys():
+            raise InputError(f"{name} is not one of {', '.join(known)}.")
+        return cls(**keywords)
+
+    def keywords(self, command: str) -> dict[str, Any]:
+        """Invert `of`."""
+        return {name: getattr(self, name) for name in options_of(command)}
+
+    def possible_files(self) -> Iterator[tuple[str, str | Path]]:
+        """Each value that may name a file to read, after its option's name."""
+        for name, declared in OPTIONS.items():
+            if declared.kind in FILE_KINDS:
+                for value in declared.each(getattr(self, name)):
+                    if isinstance(value, str | Path) and not declared.is_word(value):
+                        yield name, value
+
+    @property
+    def template_sources(self) -> list[TemplateSource]:
+        return OPTIONS["templates"].each(self.templates)
 
     @property
     def declines_templates(self) -> bool:
         """Whether the user asked for none."""
-        named = isinstance(self.templates, str)
-        return named and str(self.templates).lower() == NO_TEMPLATES
+        return any(map(OPTIONS["templates"].is_word, self.template_sources))
 
 
-def _check_range(name: str, value: int, least: int, most: int) -> None:
-    if not isinstance(value, int | np.integer) or not least <= value <= most:
-        raise InputError(f"`{name}` must be from {least} to {most:,}, not {value}.")
+OPTIONS: dict[str, Option] = {f.name: f.metadata["option"] for f in fields(Options)}
+
+
+def options_of(command: str) -> dict[str, Option]:
+    """The options that a command takes, by name."""
+    return {name: one for name, one in OPTIONS.items() if one.applies_to(command)}

@@ -20,12 +20,12 @@ from e2efold.prediction.inputs import Inputs, read_inputs, refuse_unusable
 from e2efold.prediction.options import Options
 from e2efold.prediction.provenance import caveats, provenance
 from e2efold.prediction.result import Prediction, Sample, TemplateUse
-from e2efold.prediction.sampling import Trial, trials
+from e2efold.prediction.sampling import StatedEvidence, Trial, trials
+from e2efold.prediction.threads import reproducible
 from e2efold.refine.build import build
 from e2efold.scoring.base_pairs import find_base_pairs
 from e2efold.scoring.compare import compare
-from e2efold.scoring.metrics import pair_scores
-from e2efold.secondary.fold import pair_probabilities
+from e2efold.secondary.fold import debfold
 from e2efold.templates.choice import TemplateSearch, find_templates
 
 Progress = Callable[[str], None]
@@ -40,9 +40,10 @@ def predict(
     model = _load(options)
     refuse_unusable(model, inputs, options)
 
-    evidence, search = _evidence(model, inputs, options, progress)
     fold = _refined if inputs.map is None else _fitted
-    samples = fold(model, evidence, inputs, options, progress)
+    with reproducible():
+        evidence, notes = _evidence(model, inputs, options, progress)
+        samples = fold(model, evidence, inputs, options, progress)
     if inputs.native is not None:
         progress("Comparing with the native")
         samples = [_compared(sample, inputs.native) for sample in samples]
@@ -52,7 +53,7 @@ def predict(
         record.sequence,
         tuple(samples),
         provenance(model, inputs, options),
-        inputs.notes + search.notes + caveats(model, inputs, options, samples),
+        inputs.notes + notes + caveats(model, inputs, options, samples),
         evidence.pair_probabilities,
     )
 
@@ -66,24 +67,36 @@ def _load(options: Options) -> Model:
 
 def _evidence(
     model: Model, inputs: Inputs, options: Options, progress: Progress
-) -> tuple[Evidence, TemplateSearch]:
-    """Gather what this model can be told."""
+) -> tuple[Evidence, tuple[str, ...]]:
+    """Gather what this model can be told, and the notes on it."""
     sequence, probabilities, search = inputs.sequence, None, TemplateSearch()
-    if inputs.pairs is not None:
-        probabilities = inputs.pairs.matrix
-    elif "pairs" in model.uses:
+    notes: tuple[str, ...] = ()
+    if inputs.pairs is None and "pairs" in model.uses:
         progress("Predicting base pairs")
-        probabilities = pair_probabilities(
-            sequence, shape=inputs.shape, alignment=inputs.alignment
+        folded = debfold(
+            sequence,
+            **inputs.probing,
+            alignment=inputs.alignment,
+            constraints=inputs.stated.marks if inputs.stated else None,
+            method=options.method,
         )
+        probabilities, notes = folded.probabilities, folded.notes
+    elif inputs.pairs is not None:
+        probabilities = inputs.pairs.matrix
     if "templates" in model.uses and not options.declines_templates:
         assert probabilities is not None
         progress("Searching for templates")
-        source = options.templates
-        search = find_templates(sequence, probabilities, source, inputs.native)
-    given = inputs.pairs is not None
-    alignment = inputs.alignment if "alignment" in model.uses else ()
-    return Evidence(sequence, probabilities, given, alignment, search.templates), search
+        sources = options.template_sources
+        search = find_templates(sequence, probabilities, sources, inputs.native)
+    evidence = StatedEvidence(
+        sequence,
+        probabilities,
+        inputs.pairs is not None,
+        inputs.alignment if "alignment" in model.uses else (),
+        search.templates,
+        unpaired=inputs.unpaired,
+    )
+    return evidence, notes + search.notes
 
 
 def _refined(
@@ -125,18 +138,27 @@ def _fitted(
         replace(_sample(model, trial, fit.structure, inputs), map_fit=fit)
         for trial, fit in fold_into_map(model, evidence, inputs.map, options, progress)
     ]
-    return [sample.trimmed() for sample in samples] if options.trim else samples
+    return [sample.trimmed(options.trim) for sample in samples]
 
 
 def _sample(model: Model, trial: Trial, structure: Structure, inputs: Inputs) -> Sample:
     confidence, templates = trial.confidence(model, structure), trial.evidence.templates
     pairs = find_base_pairs(structure)
-    return Sample(
+    sample = Sample(
         replace(structure, residue_ids=inputs.residue_ids, b_factors=confidence.plddt),
         pairs,
         confidence.aligned_error,
         tuple(TemplateUse(t.name, t.identity, t.coverage) for t in templates),
-        None if inputs.pairs is None else pair_scores(pairs, inputs.pairs).recall,
+        wrongly_paired=tuple(i for i in inputs.unpaired if i in pairs.indices),
+    )
+    if inputs.pairs is None:
+        return sample
+    given, formed = set(inputs.pairs.pairs), set(pairs.pairs)
+    return replace(
+        sample,
+        pair_agreement=len(given & formed) / len(given),
+        added_pairs=len(formed - given),
+        missing_pairs=tuple(sorted(given - formed)),
     )
 
 

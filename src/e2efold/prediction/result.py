@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from e2efold.errors import InputError
 from e2efold.formats.modelcif import modelcif_text
-from e2efold.formats.results import Result, write_result
-from e2efold.formats.structures import PDB_SUFFIXES, STRUCTURE_SUFFIXES, pdb_text
-from e2efold.formats.text import file_stem, file_suffix
+from e2efold.formats.results import Result, write_model
+from e2efold.formats.structures import PDB_SUFFIXES, check_model_name, pdb_text
+from e2efold.formats.text import file_suffix
 from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.molecule.structure import Structure
@@ -45,7 +44,11 @@ class Provenance(NamedTuple):
     refinement: str
     """`amber`, `restraints` when minimisation was skipped, or `none` when raw."""
     evidence: dict[str, str]
-    """Where the pairs, SHAPE data, alignment, templates, native and map came from."""
+    """Where the pairs, probing data, alignment, templates, native and map came from."""
+    options: dict[str, Any]
+    """`e2efold.predict(sequence, **options)` makes the prediction again."""
+    checksums: dict[str, str]
+    """The SHA-256 of the weights and of each file among the options, by path."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +66,12 @@ class Sample:
     """The share of the given pairs that it forms, if pairs were given."""
     comparison: "Comparison | None" = None
     map_fit: "MapFit | None" = None
+    added_pairs: int | None = None
+    """How many pairs it forms besides the given ones, if pairs were given."""
+    missing_pairs: tuple[tuple[int, int], ...] = ()
+    """The given pairs that it does not form, counted before any trimming."""
+    wrongly_paired: tuple[int, ...] = ()
+    """The bases that pair though they were marked `x`."""
 
     @property
     def plddt(self) -> np.ndarray:
@@ -78,9 +87,26 @@ class Sample:
         """With `&` between chains."""
         return self.structure.sequence.split(self.pairs.dot_bracket())
 
-    def trimmed(self) -> Self:
-        """Without the residues that the map does not support."""
+    @property
+    def residue_correlations(self) -> np.ndarray:
+        """With the map, of the residues that trimming has left."""
         assert self.map_fit is not None
+        whole = len(self.structure) == len(self.map_fit.structure)
+        kept = slice(None) if whole else self.map_fit.supported
+        return self.map_fit.residue_correlations[kept]
+
+    def restraint_files(self) -> dict[str, str]:
+        """For the programs that take over a model in a map, by suffix."""
+        if self.map_fit is None:
+            return {}
+        from e2efold.cryoem.handover import restraint_files
+
+        return restraint_files(self.structure, self.pairs)
+
+    def trimmed(self, wanted: bool = True) -> Self:
+        """Without the residues that the map does not support."""
+        if not wanted or self.map_fit is None:
+            return self
         kept, errors = np.flatnonzero(self.map_fit.supported), self.aligned_error
         return replace(
             self,
@@ -93,17 +119,18 @@ class Sample:
 
     def to_dict(self) -> dict[str, Any]:
         """The scores, ready for JSON."""
-        agreement = self.pair_agreement
+        agreement, fit = self.pair_agreement, self.map_fit
         return {
             "mean_plddt": round(self.mean_plddt, 2),
             "dot_bracket": self.dot_bracket,
             "pair_agreement": None if agreement is None else round(agreement, 3),
+            "added_pairs": self.added_pairs,
             "templates": [
                 {"name": name, "identity": round(same, 3), "coverage": round(part, 3)}
                 for name, same, part in self.templates
             ],
             "comparison": self.comparison and self.comparison.to_dict(),
-            "map_fit": self.map_fit and self.map_fit.to_dict(),
+            "map_fit": fit and fit.to_dict() | {"report": dict(fit.fields())},
             "plddt": self.plddt.astype(float).round(2).tolist(),
         }
 
@@ -164,13 +191,11 @@ class Prediction:
 
     def save(self, path: str | Path) -> list[Path]:
         """Write `X.cif` or `X.pdb`, with the side files and other samples beside it."""
-        file, stem = Path(path).expanduser(), file_stem(path)
-        return write_result(file.with_name(stem), self.result(file.name[len(stem) :]))
+        return write_model(Path(path), self.result).paths
 
     def result(self, suffix: str = ".cif") -> Result:
         """The scores and the text of each file, for a model with this extension."""
-        if file_suffix("model" + suffix) not in STRUCTURE_SUFFIXES:
-            raise InputError("A model is saved as X.cif or X.pdb.")
+        check_model_name("model" + suffix)
         files = {}
         for rank, sample in enumerate(self.samples, start=1):
             tag = "" if rank == 1 else f".sample{rank}"
@@ -181,17 +206,20 @@ class Prediction:
             )
             if sample.aligned_error is not None:
                 files[tag + ".pae.json"] = aligned_error_text(sample.aligned_error)
-        if self.best.map_fit is not None:
-            from e2efold.cryoem.handover import restraint_files
-
-            files |= restraint_files(self.structure, self.pairs)
-        return Result(self.to_dict(), files)
+        return Result(self.to_dict(), files | self.best.restraint_files())
 
     def model_text(self, sample: Sample, suffix: str = ".cif") -> str:
         """One sample as ModelCIF or, for `.pdb`, in PDB format."""
         version, model = self.provenance.version, self.provenance.model
         if file_suffix("model" + suffix) not in PDB_SUFFIXES:
-            return modelcif_text(sample.structure, self.name, version, model)
+            return modelcif_text(
+                sample.structure,
+                self.name,
+                version,
+                model,
+                templates=[use.name for use in sample.templates],
+                evidence=self.provenance.evidence,
+            )
         remarks = (
             f"Predicted by E2EFold {version}, model {model}",
             "B-factor is pLDDT",

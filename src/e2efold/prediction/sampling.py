@@ -10,7 +10,15 @@ from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.structure import Structure
 from e2efold.network.interface import Confidence, Evidence, Model
 from e2efold.prediction.options import Options
+from e2efold.prediction.stated_pairs import kept_unpaired
 from e2efold.secondary.decoding import alternatives
+
+
+@dataclass(frozen=True, eq=False)
+class StatedEvidence(Evidence):
+    """With the bases marked `x`, which no network can be told of."""
+
+    unpaired: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +50,14 @@ def trials(
     progress: Callable[[str], None],
 ) -> Iterator[Trial]:
     """Run the network on each variant in turn: a long RNA's distograms are large."""
+    unpaired = evidence.unpaired if isinstance(evidence, StatedEvidence) else ()
     first = None
     for k, (variant, seed) in enumerate(variants(evidence, count, options.seed), 1):
         progress("Running the network" + (f" ({k} of {count})" if count > 1 else ""))
         estimate = model.estimate(
             variant, recycles=options.recycles, seed=seed, converge=options.converge
         )
+        estimate = kept_unpaired(estimate, unpaired)
         assumed = variant.pairs_given and not evidence.pairs_given
         yield Trial(variant, estimate, first if assumed else None)
         first = first or estimate

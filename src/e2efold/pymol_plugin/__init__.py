@@ -7,12 +7,14 @@ call the functions below: they wait for their result unless `wait=False`.
 from collections.abc import Callable
 from functools import wraps
 from importlib import import_module
+from textwrap import fill
 from typing import Any
 
 from pymol import CmdException, cmd, plugins
 
 from e2efold.pymol_plugin.loaded_files import remember_loaded_files
-from e2efold.pymol_plugin.window import has_window, in_script
+from e2efold.pymol_plugin.window import has_window, in_script, with_repeats
+from e2efold.viewer.keywords import keywords_of
 
 
 def e2efold(source: str, *, _self: Any = cmd, **options: Any) -> list[str] | None:
@@ -24,11 +26,7 @@ def e2efold(source: str, *, _self: Any = cmd, **options: Any) -> list[str] | Non
 
     USAGE
 
-        e2efold SEQUENCE|SELECTION|FILE [, name=N] [, model=M] [, pairs=P] [, shape=F]
-            [, msa=F] [, templates=T] [, align_to=SELECTION|none]
-            [, in_map=MAP, resolution=R [, region=(X,Y,Z,RADIUS)|SELECTION] [, trim=1]]
-            [, samples=N] [, seed=N] [, recycles=N] [, converge=1] [, minimize=0]
-            [, device=D] [, results_directory=DIR] [, wait=1]
+        e2efold SEQUENCE|SELECTION|FILE [, OPTION=VALUE ...]
 
     EXAMPLE
 
@@ -45,8 +43,7 @@ def debfold(source: str, *, _self: Any = cmd, **options: Any) -> Any:
 
     USAGE
 
-        debfold SEQUENCE|SELECTION|FILE [, shape=F] [, msa=F] [, constraints=C]
-            [, save=F] [, build=1] [, name=N] [, wait=1]
+        debfold SEQUENCE|SELECTION|FILE [, OPTION=VALUE ...]
     """
     return _call(_self, "debfold", source, **options)
 
@@ -61,11 +58,22 @@ def e2efold_fit(
 
     USAGE
 
-        e2efold_fit MODEL, MAP, resolution=R [, region=(X,Y,Z,RADIUS)|SELECTION]
-            [, trim=1] [, name=N] [, seed=N] [, minimize=0]
-            [, results_directory=DIR] [, wait=1]
+        e2efold_fit MODEL, MAP, resolution=R [, OPTION=VALUE ...]
     """
     return _call(_self, "fit", model, **{"in_map": in_map} | options)
+
+
+def e2efold_refine(model: str, *, _self: Any = cmd, **options: Any) -> Any:
+    """
+    DESCRIPTION
+
+        Give a copy of an RNA model valid chemistry, moving it as little as possible.
+
+    USAGE
+
+        e2efold_refine MODEL [, OPTION=VALUE ...]
+    """
+    return _call(_self, "refine", model, **options)
 
 
 def e2efold_compare(model: str, to: str, move: Any = 1, *, _self: Any = cmd) -> Any:
@@ -149,12 +157,29 @@ def _as_typed(function: Callable) -> Callable:
 
     @wraps(function)
     def command(*arguments: Any, _self: Any = cmd, **options: Any) -> Any:
+        options = with_repeats(_self, options)
         options.setdefault("wait", in_script(_self) or not has_window())
         if len(arguments) > function.__code__.co_argcount:
             raise CmdException("Give the options by name, as in name=pred.")
         return function(*arguments, _self=_self, **options)
 
     return command
+
+
+def _list_options(function: Callable, command: str) -> None:
+    """End a command's help with its keywords."""
+    lines = [
+        fill(
+            f"{keyword}={option.value or '0|1'}: {option.help}",
+            width=80,
+            initial_indent=" " * 8,
+            subsequent_indent=" " * 12,
+        )
+        for keyword, option in keywords_of(command).items()
+    ]
+    function.__doc__ = "\n".join(
+        [function.__doc__ or "", "    OPTIONS", "", *lines, ""]
+    )
 
 
 def _add_menu_item() -> None:
@@ -165,7 +190,11 @@ def __init_plugin__(_application: object = None) -> None:
     """For the Plugin Manager. Importing this package has done all there is to do."""
 
 
-for _job in (e2efold, debfold, e2efold_fit, e2efold_shell):
+_list_options(e2efold, "predict")
+_list_options(debfold, "debfold")
+_list_options(e2efold_fit, "fit")
+_list_options(e2efold_refine, "refine")
+for _job in (e2efold, debfold, e2efold_fit, e2efold_refine, e2efold_shell):
     cmd.extend(_job.__name__, _as_typed(_job))
 for _other in (
     e2efold_compare,
@@ -175,7 +204,7 @@ for _other in (
     e2efold_panel,
 ):
     cmd.extend(_other.__name__, _other)
-for _name in ("e2efold", "debfold", "e2efold_fit", "e2efold_compare"):
+for _name in ("e2efold", "debfold", "e2efold_fit", "e2efold_refine", "e2efold_compare"):
     cmd.auto_arg[0][_name] = cmd.auto_arg[0]["zoom"]
 remember_loaded_files()
 if plugins.HAVE_QT:

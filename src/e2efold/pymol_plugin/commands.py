@@ -1,6 +1,7 @@
 """The grammar of our commands in PyMOL, where every argument arrives as text."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -10,21 +11,23 @@ from pymol import CmdException
 
 from e2efold.errors import InputError
 from e2efold.formats.text import is_file
+from e2efold.prediction.option import Kind, Sphere, parse_sphere
 from e2efold.pymol_plugin.objects import PymolMap, PymolStructure, residue_id
 from e2efold.pymol_plugin.viewer import PymolViewer, unquoted
+from e2efold.pymol_plugin.window import Repeated
 from e2efold.viewer.chains import Chains, one_structure
 from e2efold.viewer.commands import Commands
-from e2efold.viewer.frames import Sphere, enclosing_sphere
+from e2efold.viewer.frames import enclosing_sphere
+from e2efold.viewer.keywords import keywords_of
 
-MAP_OPTIONS = "in_map resolution region trim"
-MODELLING_OPTIONS = "name seed minimize results_directory"
-OPTIONS = {
-    "e2efold": "model pairs shape msa templates align_to samples recycles "
-    f"converge device {MAP_OPTIONS} {MODELLING_OPTIONS}",
-    "fit": f"{MAP_OPTIONS} {MODELLING_OPTIONS}",
-    "debfold": "shape msa constraints save build name",
-    "shell": "",
+JOBS = {
+    "e2efold": "predict",
+    "fit": "fit",
+    "refine": "refine",
+    "debfold": "debfold",
+    "shell": "shell",
 }
+"""The methods of `Grammar` that take keywords, and whose keywords those are."""
 SELECTION_WORDS = {"all", "chain", "enabled", "polymer", "resi", "segi", "visible"}
 OBJECT_NAME = re.compile(r"(?=\w{1,40}$)\w*[\d_]\w*")
 """No sequence looks like this."""
@@ -60,7 +63,10 @@ class Grammar:
     def fit(self, model: str, **options: Any) -> list[str] | None:
         if "in_map" not in options:
             raise InputError("Name the map: e2efold_fit MODEL, MAP, resolution=R.")
-        return _names(self.commands.fit(self._chains(model), **options))
+        return _names(self.commands.revise("fit", self._chains(model), **options))
+
+    def refine(self, model: str, **options: Any) -> list[str] | None:
+        return _names(self.commands.revise("refine", self._chains(model), **options))
 
     def debfold(self, source: str, **options: Any) -> Any:
         result = self.commands.debfold(self._source(source), **options)
@@ -91,30 +97,37 @@ class Grammar:
 
     def options(self, command: str, given: dict[str, Any]) -> dict[str, Any]:
         """Keywords may be spelled as in ChimeraX too: `alignTo` is `align_to`."""
-        if command not in OPTIONS:
+        if command not in JOBS:
             return {}
-        parsers: dict[str, Callable[[str], Any]] = {
-            **dict.fromkeys(("samples", "seed", "recycles"), int),
-            **dict.fromkeys(("trim", "converge", "minimize", "build", "wait"), _truth),
-            **dict.fromkeys(("templates", "align_to"), self._source),
-            "resolution": float,
-            "in_map": self._map,
-            "region": self._region,
+        parsers: dict[Kind, Callable[[str], Any]] = {
+            Kind.INTEGER: int,
+            Kind.NUMBER: float,
+            Kind.FLAG: _truth,
+            Kind.STRUCTURE: self._source,
+            Kind.MAP: self._map,
+            Kind.REGION: self._region,
         }
-        known, parsed = [*OPTIONS[command].split(), "wait"], {"wait": True}
+        known, values = keywords_of(JOBS[command]), defaultdict(list)
         for keyword, value in given.items():
             key = re.sub("(?<=[a-z])(?=[A-Z])", "_", keyword).lower()
             if key not in known:
                 raise InputError(f"{keyword} is not one of {', '.join(known)}.")
-            if value is None or value == "":
-                continue
+            each = value if isinstance(value, Repeated) else known[key].each(value)
+            values[key] += [unquoted(str(one)) for one in each if one != ""]
+        parsed: dict[str, Any] = {"wait": True}
+        for key, texts in values.items():
+            option = known[key]
+            if texts[1:] and not option.several:
+                raise InputError(f"{key} is given more than once.")
             try:
-                parsed[key] = parsers.get(key, str)(unquoted(str(value)))
+                found = list(map(parsers.get(option.kind, str), texts))
             except InputError:
                 raise
             except ValueError:
-                kind = "a number" if key == "resolution" else "a whole number"
-                raise InputError(f"{keyword} must be {kind}, not {value}.") from None
+                kind = "a number" if option.kind is Kind.NUMBER else "a whole number"
+                raise InputError(f"{key} must be {kind}, not {texts[0]}.") from None
+            if found:
+                parsed[key] = found if option.several else found[0]
         return parsed
 
     def _source(self, text: str) -> str | Chains:
@@ -162,15 +175,14 @@ class Grammar:
 
     def _region(self, text: str) -> Sphere:
         try:
-            x, y, z, radius = map(float, re.split(r"[\s,]+", text.strip("()[] ")))
-        except ValueError:
+            return parse_sphere(text)
+        except InputError:
             try:
                 atoms = self.cmd.get_model(text).atom
             except CmdException:
                 atoms = []
             centres, radii = [a.coord for a in atoms], [a.vdw for a in atoms]
             return enclosing_sphere(np.array(centres), np.array(radii))
-        return x, y, z, radius
 
     def _widgets(self) -> Any:
         if not self.commands.viewer.has_window:

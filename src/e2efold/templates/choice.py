@@ -1,6 +1,7 @@
 """Choosing the templates of a prediction, from a library or a named structure."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -19,11 +20,23 @@ from e2efold.templates.library import Library, known_structures
 from e2efold.templates.search import CLOSE_IDENTITY, Searcher, sequence_identity
 
 NO_TEMPLATES = "none"
+UNNAMED = "the given structure"
 
 # Chosen on the validation set. Below them, a template does as much harm as good.
 LEAST_SCORE = 36.0
 LEAST_LOOP_SCORE = 8.5
 LEAST_CLOSENESS = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class NamedStructure:
+    """A structure that has no file, and what reports are to call it."""
+
+    name: str
+    structure: Structure
+
+
+TemplateSource = str | Path | Structure | NamedStructure
 
 
 @dataclass(frozen=True)
@@ -47,21 +60,46 @@ def installed_library() -> Path | None:
 def find_templates(
     sequence: RnaSequence,
     pair_probabilities: np.ndarray,
-    source: str | Path | Structure | None,
+    sources: TemplateSource | Sequence[TemplateSource] | None,
     native: Structure | None,
-    name: str = "the given structure",
 ) -> TemplateSearch:
-    """Search `source`: a library, a structure or its file, `none`, or the default.
+    """Search libraries, structures or their files; by default, the installed library.
 
     A library's structures that are close to `native` are left out. A structure that
-    the user names is always used; `name` is what one without a file is called.
+    the user names is always used, as far as the network has room.
     """
+    if not isinstance(sources, list | tuple):
+        sources = [sources] if sources else []  # type: ignore[list-item]
+    if not sources and (library := installed_library()):
+        sources = [library]
     query = Query(sequence, pair_probabilities)
+    searches = [_search(query, s, native) for s in sources if s != NO_TEMPLATES]
+    if len(searches) == 1:
+        return searches[0]
+    notes = [note for search in searches for note in search.notes]
+    leaders = _best_first([t for s in searches for t in s.templates[:1]])
+    others = _best_first([t for s in searches for t in s.templates[1:]])
+    if unused := [template.name for template in leaders[MAX_TEMPLATES:]]:
+        notes.append(
+            f"The network takes {MAX_TEMPLATES} templates, so those that match least "
+            f"are not used: {', '.join(unused)}."
+        )
+    chosen = _best_first((leaders + others)[:MAX_TEMPLATES])
+    return TemplateSearch(tuple(chosen), tuple(dict.fromkeys(notes)))
+
+
+def _best_first(templates: list[Template]) -> list[Template]:
+    return sorted(templates, key=lambda template: -template.score)
+
+
+def _search(
+    query: Query, source: TemplateSource, native: Structure | None
+) -> TemplateSearch:
     if isinstance(source, Structure):
-        return _from_structure(query, source, name)
-    source = source or installed_library()
-    if source is None or source == NO_TEMPLATES:
-        return TemplateSearch()
+        return _from_structure(query, source, UNNAMED)
+    if isinstance(source, NamedStructure):
+        found = _from_structure(query, source.structure, source.name).templates
+        return TemplateSearch(tuple(replace(t, name=source.name) for t in found))
     path = Path(source).expanduser()
     if file_suffix(path) in STRUCTURE_SUFFIXES:
         return _from_structure(query, read_structure(path), file_stem(path))

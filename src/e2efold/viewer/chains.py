@@ -15,7 +15,11 @@ import numpy as np
 from e2efold.errors import InputError
 from e2efold.formats.sequences import BadRecord, Record, strands_record
 from e2efold.formats.strands import Strands, read_strands
-from e2efold.formats.structures import parse_structure
+from e2efold.formats.structures import (
+    StructureFile,
+    parse_structure,
+    parse_structure_file,
+)
 from e2efold.formats.text import file_stem, read_text
 from e2efold.molecule.nucleotides import SLOTS
 from e2efold.molecule.sequence import BASES, UNKNOWN, RnaSequence
@@ -54,8 +58,16 @@ class Chains:
 
     def read(self) -> Structure:
         """The residues where the scene shows them now."""
-        whole = parse_structure(self._text(), source=self.label)
-        return whole.select(self._chosen(whole))
+        return self.read_file().structure
+
+    def read_file(self) -> StructureFile:
+        """As `read`, with the names of the modified residues."""
+        file = parse_structure_file(self._text(), source=self.label)
+        part = file.structure.select(self._chosen(file.structure))
+        kept = file.modified.keys() & part.residue_ids
+        return StructureFile(
+            part, {residue: file.modified[residue] for residue in kept}
+        )
 
     def record(self, limit: int) -> Record:
         """The job of folding them, with the residues that have no atoms."""

@@ -12,15 +12,15 @@ from e2efold.formats.results import Protected, Result
 from e2efold.formats.sequences import Record, check_length, read_record
 from e2efold.formats.text import check_writable, file_stem, file_suffix
 from e2efold.molecule.sequence import MAX_LENGTH_2D, MAX_LENGTH_3D
-from e2efold.prediction.options import Options
 from e2efold.scoring.base_pairs import find_base_pairs
 from e2efold.scoring.compare import compare
 from e2efold.secondary.result import SUFFIXES
 from e2efold.viewer.card import Card, comparison_values, is_prediction
 from e2efold.viewer.chains import Chains, closest_native
 from e2efold.viewer.display import Display, save_result
-from e2efold.viewer.frames import Frame, MapFrame, NativeFrame, Sphere
-from e2efold.viewer.host import OpenMap, OpenStructure, Viewer, Watcher, rigid_motion
+from e2efold.viewer.frames import Frame, ModelFrame, NativeFrame
+from e2efold.viewer.host import OpenStructure, Viewer, Watcher, rigid_motion
+from e2efold.viewer.job_options import engine_options
 from e2efold.viewer.report import Report, comparison_rows
 from e2efold.viewer.tracker import Tracker
 
@@ -29,6 +29,7 @@ Source = str | Chains
 Models = Sequence[OpenStructure] | None
 """The samples, best first; None if the job was not waited for."""
 NO_NATIVE = "none"
+SUFFIX_OF = {"fit": "fit", "refine": "refined"}
 
 
 class Commands:
@@ -56,58 +57,42 @@ class Commands:
         *,
         wait: bool,
         name: str | None = None,
-        align_to: Source | None = None,
-        templates: Source | None = None,
-        in_map: OpenMap | None = None,
-        region: Sphere | None = None,
         results_directory: str | None = None,
-        **options: Any,
+        **keywords: Any,
     ) -> Models:
-        """Predict a 3D structure. The other keywords are fields of `Options`."""
+        """Predict a 3D structure. `viewer.keywords` lists the keywords."""
         record, origin = _read(source, MAX_LENGTH_3D)
         record = replace(record, name=name or record.name + "_model" * bool(origin))
-        chains = self._native(record, origin, align_to)
-        native = NativeFrame(chains) if chains else None
-        in_frame = MapFrame(in_map) if in_map else None
-        labels = {}
-        if native:
-            options["native"], labels["native"] = native.structure, native.label
-        if in_frame:
-            options["map"], labels["map"] = in_frame.density, in_frame.label
-            region, motion = in_frame.sphere(region), in_frame.from_scene
-            if native:
-                options["native"] = native.structure.moved(
-                    motion[:3, :3], motion[:3, 3]
-                )
-        if isinstance(templates, Chains):
-            labels["templates"] = templates.label
-            options["templates"] = templates.read()
-        else:
-            options["templates"] = templates
-        arguments = record, Options(region=region, **options), labels
-        frame = in_frame or native
+        chains = self._native(record, origin, keywords.get("align_to"))
+        options, labels, frame = engine_options(
+            "predict", keywords | {"align_to": chains}
+        )
+        frame = frame or (NativeFrame(chains) if chains else None)
+        arguments = record, options, labels
         return self._model(
             record.name, "fold", arguments, frame, results_directory, wait
         )
 
-    def fit(
+    def revise(
         self,
+        command: str,
         model: Chains,
-        in_map: OpenMap,
         *,
         wait: bool,
         name: str | None = None,
-        region: Sphere | None = None,
         results_directory: str | None = None,
-        **options: Any,
+        **keywords: Any,
     ) -> Models:
-        """Fold a copy of an open model into a map."""
-        structure, frame = model.read(), MapFrame(in_map)
-        check_length(len(structure), MAX_LENGTH_3D)
-        name = name or f"{file_stem(model.structure.name)}_fit"
-        chosen = Options(map=frame.density, region=frame.sphere(region), **options)
-        arguments = name, structure, chosen
-        return self._model(name, "fit", arguments, frame, results_directory, wait)
+        """`fit` or `refine` a copy of an open model."""
+        options, _, frame = engine_options(command, keywords)
+        if command == "fit" and frame is None:
+            raise InputError("Name the map to fit into, and its resolution.")
+        file = model.read_file()
+        check_length(len(file.structure), MAX_LENGTH_3D)
+        name = name or f"{file_stem(model.structure.name)}_{SUFFIX_OF[command]}"
+        arguments = command, name, file, options
+        frame = frame or ModelFrame(model)
+        return self._model(name, "revise", arguments, frame, results_directory, wait)
 
     def compare(self, model: Chains, native: Chains, *, move: bool = True) -> Any:
         """Score any model against a native and, with `move`, lay it on the native."""
@@ -141,9 +126,10 @@ class Commands:
         name: str | None = None,
         save: str | None = None,
         build: bool = False,
-        **evidence: Any,
+        **keywords: Any,
     ) -> Any:
-        """Predict base pairs. `evidence` is `shape`, `msa` and `constraints`."""
+        """Predict base pairs. `viewer.keywords` lists the keywords."""
+        options, _, _ = engine_options("debfold", keywords)
         limit = MAX_LENGTH_3D if build else MAX_LENGTH_2D
         record, origin = _read(source, limit, with_pairs=False)
         record = replace(record, name=name or record.name)
@@ -151,7 +137,9 @@ class Commands:
         if file:
             if file_suffix(file) not in SUFFIXES:
                 raise InputError(f"{save} must end in one of {', '.join(SUFFIXES)}.")
-            Protected([source, *evidence.values()]).check([file])
+            Protected([source, *(path for _, path in options.possible_files())]).check(
+                [file]
+            )
 
         def show(card: Card) -> Any:
             self.display.show_pairs(card, origin)
@@ -160,7 +148,7 @@ class Commands:
             again = source if origin and origin.structure.is_open else record
             return self.e2efold(again, wait=wait, name=name, pairs=card.pairs)
 
-        arguments = record, evidence, file
+        arguments = record, options, file
         return self.tracker.run(record.name, "debfold", arguments, show, wait)
 
     def save(self, folder: str, model: OpenStructure | None = None) -> Path:

@@ -59,7 +59,8 @@ class Display:
         cards = [replace(c, report=c.report.extended(rows, notes)) for c in cards]
         for card, model in zip(cards, models, strict=True):
             card.attach(model)
-            self._colour(card, model, next(iter(card.values)))
+            if card.values:
+                self._colour(card, model, next(iter(card.values)))
         more = []
         if isinstance(frame, NativeFrame) and not notes:
             grey = frame.chains.structure.grey_command(frame.chains.names)
@@ -109,7 +110,7 @@ class Display:
         card, structure = self.card(structure)
         if view in ("diagram", "pae"):
             self._show_picture(view, card, structure)
-        elif structure is None or not card.values:
+        elif structure is None or not (card.values or card.result):
             raise InputError("The latest result is not an open model; name one.")
         elif view == "pairs":
             structure.draw_pairs(
@@ -233,7 +234,7 @@ def _rungs(card: Card, kinds: dict[tuple[int, int], str]) -> list[Rung]:
 
 
 def _links(card: Card, structure: OpenStructure, more: Sequence[Link]) -> list[Link]:
-    if not card.values:
+    if not (card.values or card.result):
         return []
     links = [_link("Colour by", SCHEMES[k].label, k, structure) for k in card.values]
     links.append(_link("Show", "pairs", "pairs", structure))

@@ -6,11 +6,10 @@ import numpy as np
 
 from e2efold.errors import InputError
 from e2efold.molecule.nucleotides import C3
+from e2efold.prediction.option import Sphere
 from e2efold.scoring.superposition import superpose
 from e2efold.viewer.chains import Chains
 from e2efold.viewer.host import OpenMap, homogeneous, label_of, rigid_motion
-
-Sphere = tuple[float, float, float, float]
 
 
 class Frame(Protocol):
@@ -22,8 +21,8 @@ class Frame(Protocol):
         """The motion (4, 4) to where that thing is now; None if it has been closed."""
 
 
-class NativeFrame:
-    """Where a native lay."""
+class ModelFrame:
+    """Where some chains lay."""
 
     def __init__(self, chains: Chains) -> None:
         self.chains, self.label, self.structure = chains, chains.label, chains.read()
@@ -42,6 +41,10 @@ class NativeFrame:
             [rows[residue] for residue in now.residue_ids]
         ]
         return rigid_motion(*superpose(then[:, C3], now.coordinates[:, C3]))
+
+
+class NativeFrame(ModelFrame):
+    """Where a native lay."""
 
 
 class MapFrame:

@@ -84,22 +84,14 @@ class Report:
         return "\n  ".join([self.title, *rows, *self.aligned, *self.notes])
 
 
-def prediction_rows(
-    prediction: "Prediction", sample: "Sample", template: str | None
-) -> list[Row]:
-    """The model in use and its confidence. `template` labels an open chain."""
+def prediction_rows(prediction: "Prediction", sample: "Sample") -> list[Row]:
+    """The model in use and its confidence."""
     made, plddt = prediction.provenance, sample.mean_plddt
     word = next(word for least, word in CONFIDENCE_WORDS if round(plddt) >= least)
-    rows = [
+    return [
         ("Model", f"{made.model}, on {made.device}, seed {made.seed}"),
         ("pLDDT", f"{plddt:.0f} on average ({word})"),
     ]
-    if sample.pair_agreement is not None:
-        rows.append(("Given pairs", f"{sample.pair_agreement:.0%} formed"))
-    for use in sample.templates:
-        match = f"{use.identity:.0%} identical, covers {use.coverage:.0%}"
-        rows.append(("Template", f"{template or use.name}: {match}"))
-    return rows
 
 
 def comparison_rows(scores: "Comparison", native: str, in_place: bool) -> list[Row]:
@@ -120,13 +112,3 @@ def comparison_rows(scores: "Comparison", native: str, in_place: bool) -> list[R
 def title(program: str, name: str, pairs: BasePairs) -> str:
     """The first line of a report."""
     return f"{program}: {name}, {pairs.length} nt, {len(pairs.pairs)} base pairs"
-
-
-def sample_summary(sample: "Sample") -> str:
-    """One line on a sample, to compare it with the others."""
-    parts = [f"pLDDT {sample.mean_plddt:.0f}"]
-    if fit := sample.map_fit:
-        parts.append(f"map correlation {fit.correlation:.3f}")
-    if scores := sample.comparison:
-        parts += [f"RMSD {scores.rmsd:.2f} Å", f"TM-score {scores.tm_score:.3f}"]
-    return ", ".join(parts)

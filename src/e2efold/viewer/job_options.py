@@ -1,0 +1,45 @@
+"""From a viewer's keywords, which may hold open things, to the engine's options."""
+
+from typing import Any
+
+from e2efold.errors import InputError
+from e2efold.prediction.option import Kind
+from e2efold.prediction.options import OPTIONS, Options
+from e2efold.templates.choice import NamedStructure
+from e2efold.viewer.chains import Chains
+from e2efold.viewer.frames import MapFrame
+from e2efold.viewer.keywords import ENGINE_NAMES, keywords_of
+
+
+def engine_options(
+    command: str, keywords: dict[str, Any]
+) -> tuple[Options, dict[str, str], MapFrame | None]:
+    """The options; what to call the open things among them; and the map's frame.
+
+    With a map, all is given in the frame of the map's file.
+    """
+    known = keywords_of(command)
+    for keyword in keywords.keys() - known.keys():
+        raise InputError(f"{keyword} is not one of {', '.join(known)}.")
+    given = {ENGINE_NAMES.get(k, k): v for k, v in keywords.items() if v is not None}
+    frame, labels = None, {}
+    if "map" in given:
+        frame = MapFrame(given["map"])
+        given["map"], labels["map"] = frame.density, frame.label
+    for name, value in given.items():
+        declared = OPTIONS[name]
+        if frame and declared.kind is Kind.REGION:
+            given[name] = frame.sphere(value)
+        elif declared.several:
+            given[name] = [
+                NamedStructure(one.label, one.read())
+                if isinstance(one, Chains)
+                else one
+                for one in declared.each(value)
+            ]
+        elif isinstance(value, Chains):
+            given[name], labels[name] = value.read(), value.label
+            if frame:
+                motion = frame.from_scene
+                given[name] = given[name].moved(motion[:3, :3], motion[:3, 3])
+    return Options.of(command, given), labels, frame
