@@ -1,7 +1,8 @@
 """Plot pLDDT against lDDT, from what `e2efold benchmark` wrote.
 
-e2efold benchmark DATA --split nr -o nr.tsv --keep nr
-python benchmarks/calibration.py DATA nr.tsv nr calibration.png
+e2efold dataset data --split test
+e2efold benchmark data --split nr -o nr.tsv --keep nr
+python benchmarks/calibration.py data nr.tsv nr calibration.png
 """
 
 import argparse

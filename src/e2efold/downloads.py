@@ -22,6 +22,7 @@ Progress = Callable[[int, int | None], None]
 """Is told the bytes received so far, and the total if the server gave one."""
 
 ATTEMPTS = 4
+"""At one file, each going on from where the last was cut."""
 TIMEOUT = 30
 """Seconds of silence after which a connection counts as lost."""
 CHUNK_BYTES = 1 << 16

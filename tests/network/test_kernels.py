@@ -1,5 +1,7 @@
 """Inference takes shortcuts that training does not. Both must give one result."""
 
+from types import SimpleNamespace
+
 import pytest
 import torch
 
@@ -67,6 +69,31 @@ def test_cuda_mixes_precision_for_long_rnas_only(length, precision):
         assert (matrix @ matrix).dtype == precision
     with inference("cuda", length):
         assert (matrix @ matrix).dtype == torch.float32
+
+
+def changed_signature(x, weight):
+    raise AssertionError("never reached")
+
+
+@pytest.mark.parametrize(
+    "operators",
+    [
+        SimpleNamespace(),
+        SimpleNamespace(_linear_pointwise=SimpleNamespace(default=changed_signature)),
+        SimpleNamespace(
+            _linear_pointwise=SimpleNamespace(default=lambda x, w, *_: x @ w.T)
+        ),
+    ],
+    ids=["missing", "other arguments", "other meaning"],
+)
+def test_products_are_right_whatever_becomes_of_onednn(monkeypatch, operators):
+    monkeypatch.setattr(torch.ops, "mkldnn", operators)
+    monkeypatch.setattr(kernels, "_onednn_works", kernels._onednn_works.__wrapped__)
+    torch.manual_seed(0)
+    x, weight, bias = torch.randn(256, 64), torch.randn(64, 64), torch.randn(64)
+    with torch.inference_mode():
+        found = kernels.linear(x, weight, bias, "relu")
+    torch.testing.assert_close(found, (x @ weight.T + bias).relu(), atol=1e-4, rtol=0)
 
 
 def test_other_failures_are_not_blamed_on_memory():

@@ -126,7 +126,23 @@ def test_a_training_state(copy):
     assert trainer.progress.step == 8
     assert_holds(trainer.network.state_dict(), arrays, "network.")
     assert_holds(trainer.average.state_dict(), arrays, "average.")
-    assert_holds(trainer.optimizer.state, arrays, "optimizer.")
+    state, (adam, muon) = trainer.optimizer.state, trainer.optimizer.methods
+
+    def joined(method, key, parameters):
+        own = (method.state[p][key] for p in parameters if p in method.state)
+        return np.concatenate([tensor.flatten() for tensor in own])
+
+    by_shape = [p for group in muon.param_groups for p in group["params"]]
+    in_order = list(trainer.network.parameters())
+    means = joined(muon, "momentum", by_shape), joined(adam, "exp_avg", in_order)
+    flat = {"mean": np.r_[means], "square": joined(adam, "exp_avg_sq", in_order)}
+    assert_holds(flat, arrays, "optimizer.")
+    assert {own["step"].item() for own in adam.state.values()} == {8}
+
+    trainer._save()
+    assert header_of("run/state.safetensors")["version"] == 2
+    again = Trainer(new_network(recipe.network), recipe, copy / "run")
+    torch.testing.assert_close(again.optimizer.state, state, rtol=0, atol=0)
 
 
 def test_a_training_run_goes_on(copy):

@@ -9,13 +9,14 @@ from safetensors.numpy import save_file
 
 from e2efold.cli import e2efold_app, run
 from e2efold.errors import InputError
+from e2efold.formats.pdb_entries import pdb_ids
 from e2efold.formats.structures import cif_text, write_structure
 from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.molecule.structure import Structure
 from e2efold.molecule.template import GAP
 from e2efold.templates.alignment import Query
-from e2efold.templates.archive import entry_url, listed_ids
+from e2efold.templates.archive import entry_url
 from e2efold.templates.choice import find_templates, installed_library
 from e2efold.templates.library import (
     Library,
@@ -143,9 +144,8 @@ def test_a_fetch_with_no_server_leaves_the_library_alone(templates, folder):
 
 
 def test_the_packaged_ids_have_archive_addresses():
-    lists = listed_ids()
-    assert not set(lists["train"]) & {*lists["valid"], *lists["test"]}
-    assert len({entry_url(pdb_id) for pdb_id in lists["train"]}) > 1000
+    assert not set(pdb_ids("train")) & set(pdb_ids("valid", "test"))
+    assert len({entry_url(pdb_id) for pdb_id in pdb_ids("train")}) > 1000
     assert entry_url("1EHZ").endswith("/divided/mmCIF/eh/1ehz.cif.gz")
     with pytest.raises(InputError, match="not a PDB id"):
         entry_url("../x")

@@ -41,10 +41,10 @@ PEER_COLUMNS = {
 def benchmark(
     data: Annotated[
         Path,
-        Argument(metavar="DATA", help="A folder with index.tsv, and maybe peers.tsv."),
+        Argument(metavar="DATA", help="A folder made by `e2efold dataset`."),
     ],
     split: Annotated[
-        str, Option(metavar="NAME", help="valid, test, or a test group such as nr.")
+        str, Option(metavar="NAME", help="valid, test, nr, puzzles, casp15 or long.")
     ] = "valid",
     output: Annotated[
         Path | None,
@@ -81,17 +81,27 @@ def benchmark(
     Known and new folds are reported apart, and beside other methods on the targets
     that they share. A target that fails scores 0.
     """
-    arguments = locals().copy()
     from functools import partial
 
     from e2efold.evaluation import tertiary as scoring
     from e2efold.formats.results import Protected
     from e2efold.formats.text import check_writable
     from e2efold.jobs.predict_task import portable
-    from e2efold.jobs.result_folder import table
+    from e2efold.jobs.summary import table
     from e2efold.prediction.options import Options
 
-    chosen = portable(Options.pick(arguments))
+    chosen = portable(
+        Options(
+            model=model,
+            templates=templates,
+            samples=samples,
+            seed=seed,
+            recycles=recycles,
+            minimize=minimize,
+            raw=raw,
+            device=device,
+        )
+    )
     targets = _chosen(scoring.read_targets(data, split), only, longest)
     if output:
         Protected([data / scoring.INDEX, data / scoring.PEERS]).check([output])
@@ -144,7 +154,8 @@ def _score(
     from e2efold.jobs.result_folder import ResultFolder
 
     # No earlier result is reused: the code may have changed since.
-    folder = ResultFolder(keep, [".cif"], {"run": uuid4().hex}, []) if keep else None
+    run = {"run": uuid4().hex}
+    folder = ResultFolder(keep, [".cif"], run, [], "benchmark") if keep else None
     queue = sorted(targets, key=lambda target: -len(target.sequence))
     rows = {target.name: target.row() for target in targets}
     with (

@@ -60,16 +60,14 @@ def fetch(
 ) -> None:
     """Make a library from the PDB archive. If it is stopped, run it again to go on."""
     from e2efold.downloads import cache_folder
+    from e2efold.formats.pdb_entries import pdb_ids
     from e2efold.formats.text import read_text
-    from e2efold.templates.archive import ARCHIVE, fetch_entries, listed_ids
+    from e2efold.templates.archive import ARCHIVE, fetch_entries
 
     if ids is not None:
         wanted = read_text(ids).replace(",", " ").split()
     else:
-        lists = listed_ids()
-        wanted = [
-            pdb_id for name in ([split] if split else lists) for pdb_id in lists[name]
-        ]
+        wanted = pdb_ids(*([split] if split else Split))
     folder = folder or cache_folder() / "pdb"
     files = fetch_entries(wanted, folder, show_note, archive or ARCHIVE)
     _write_library(tracked(files, "Fetching", len(wanted)), output)

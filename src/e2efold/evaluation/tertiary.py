@@ -27,6 +27,8 @@ COLUMNS = (
 FAILED = {"tm_score": 0.0, "best_tm_score": 0.0, "lddt": 0.0, "inf": 0.0}
 """A target with no model counts against the means, rather than vanishing from them."""
 
+FOLDS = {"yes": "known", "no": "new"}
+
 Row = dict[str, Any]
 
 
@@ -37,7 +39,7 @@ class Target(Record):
     native: Path
     group: str
     fold: str
-    """`known` if the training set has a structure like it, otherwise `new`."""
+    """`known` if the training set has a structure like it, `new` if not, or empty."""
 
     def row(self) -> Row:
         """What is known of it before any prediction."""
@@ -59,7 +61,7 @@ def read_targets(folder: Path, split: str) -> list[Target]:
             RnaSequence.from_string(row["sequence"]),
             native=(folder / row["file"]).absolute(),
             group=row.get("test_group") or row["split"],
-            fold="known" if row.get("same_fold_in_train") == "yes" else "new",
+            fold=FOLDS.get(row.get("same_fold_in_train", ""), ""),
         )
         for row in rows
         if split in (row["split"], row.get("test_group"))

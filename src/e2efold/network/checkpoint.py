@@ -47,7 +47,8 @@ def read_checkpoint(path: str | Path) -> tuple[Network, Calibration]:
     weights, header = CHECKPOINT_FORMAT.read(path)
     try:
         kind = {"compact": CompactConfig, "rhofold": RhoFoldConfig}[header["kind"]]
-        network = new_network(kind(**header["config"]))
+        with torch.random.fork_rng([]):  # a new network draws random numbers
+            network = new_network(kind(**header["config"]))
         network.load_state_dict({k: torch.from_numpy(v) for k, v in weights.items()})
         fitted = {name: tuple(own) for name, own in header["calibration"].items()}
         return network, Calibration(**fitted)

@@ -21,6 +21,12 @@ BIN_WIDTH = np.log(DISTANCE_CENTRES[1] / DISTANCE_CENTRES[0])
 NEAR_BINS = int(np.searchsorted(DISTANCE_CENTRES, LDDT_RADIUS)) + 1
 LARGE = 120
 """Beyond this length, too few RNAs are held out to tell how size matters."""
+TYPICAL = 60
+"""The length at which size counts for nothing. The stored weights assume it."""
+SHARE_LIMITS = (0.02, 0.98)
+"""Keep the logits finite."""
+NEGLIGIBLE = 0.01
+"""Pairs of residues with a smaller chance of being near are skipped, for speed."""
 
 
 @dataclass(frozen=True)
@@ -41,9 +47,9 @@ def plddt_evidence(estimate: Estimate, structure: Structure) -> np.ndarray:
     """For each residue, shape (L, 6): one; the logits of its expected lDDT and of the
     head's pLDDT; their means over the RNA; and the RNA's size."""
     shares = [expected_lddt(estimate, structure), estimate.structure.b_factors / 100]
-    logits = logit(np.column_stack(shares).clip(0.02, 0.98))
+    logits = logit(np.column_stack(shares).clip(*SHARE_LIMITS))
     means = np.broadcast_to(logits.mean(axis=0), logits.shape)
-    ones, size = np.ones(len(logits)), np.log(min(len(logits), LARGE) / 60)
+    ones, size = np.ones(len(logits)), np.log(min(len(logits), LARGE) / TYPICAL)
     return np.column_stack([ones, logits, means, size * ones])
 
 
@@ -65,7 +71,9 @@ def expected_lddt(estimate: Estimate, structure: Structure) -> np.ndarray:
     kept, counted = np.zeros(length), np.zeros(length)
     for slot, log_p in zip(DISTOGRAM_ATOMS, estimate.restraints.distances, strict=True):
         near = np.exp(log_p[..., :NEAR_BINS])
-        i, j = np.nonzero((near.sum(axis=-1) > 0.01) & ~np.eye(length, dtype=bool))
+        i, j = np.nonzero(
+            (near.sum(axis=-1) > NEGLIGIBLE) & ~np.eye(length, dtype=bool)
+        )
         cumulative = np.pad(near[i, j].cumsum(axis=-1), [(0, 0), (1, 0)])
         points = structure.coordinates[:, slot]
         built = np.linalg.norm(points[i] - points[j], axis=-1)[:, None]

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from e2efold.network.kernels import Linear, in_slices
 
 PLDDT_BINS = 50
+"""As in the released RhoFold+ checkpoint."""
 
 
 def perceptron(inputs: int, hidden: int, outputs: int) -> nn.Sequential:

@@ -46,8 +46,10 @@ class Model(Protocol):
     device: str
     uses: frozenset[str]
     """Any of `pairs`, `alignment`, `templates`, `chains` and `convergence`."""
-    validated_length: int
-    """The longest RNA on which its accuracy was measured."""
+
+    def length_notes(self, length: int) -> tuple[str, ...]:
+        """What a user should know about its accuracy on an RNA of this length."""
+        ...
 
     def estimate(
         self,

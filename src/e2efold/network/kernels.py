@@ -1,9 +1,7 @@
-"""Cheaper inference with the same result: faster products, slices, reused memory."""
+"""Cheaper inference with the same result: faster products, and slices."""
 
-import ctypes
-import platform
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import cache
 from math import ceil
 from typing import Literal
 
@@ -23,26 +21,47 @@ _ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
 SLICE_VALUES = {"cpu": 1 << 19, "gpu": 1 << 26}
 """Size of a slice's largest temporary. On a CPU: for each thread, in its cache."""
 
-_HAS_ONEDNN = (
-    torch.backends.mkl.is_available()  # an x86 build
-    and torch.backends.mkldnn.is_available()
-    and hasattr(torch.ops.mkldnn, "_linear_pointwise")
-)
 _SMALLEST_ONEDNN_PRODUCT = 1 << 20
 """In multiplications. Below it, setting oneDNN up costs more than it saves."""
 
-_HAS_GLIBC = platform.libc_ver()[0] == "glibc"
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4  # from malloc.h
+
+def _onednn_linear(
+    x: Tensor, weight: Tensor, bias: Tensor | None, activation: Activation
+) -> Tensor:
+    fused = torch.ops.mkldnn._linear_pointwise.default
+    return fused(x.contiguous(), weight.contiguous(), bias, activation, [], "")
+
+
+@cache
+def _onednn_works() -> bool:
+    """The call is private to torch, so it must first pass on a small example."""
+    if not torch.backends.mkl.is_available():  # not an x86 build
+        return False
+    values = torch.arange(24, dtype=torch.float32, device="cpu").sin()
+    x, weight = values.view(2, 3, 4), values[:20].view(5, 4)
+    try:
+        return all(
+            torch.allclose(
+                _onednn_linear(x, weight, bias, name),
+                activate(functional.linear(x, weight, bias)),
+                atol=1e-5,
+            )
+            for name, activate in _ACTIVATIONS.items()
+            for bias in (None, values[:5])
+        )
+    except (AttributeError, RuntimeError, TypeError):
+        return False
 
 
 def _suits_onednn(x: Tensor, multiplications: int) -> bool:
     return (
-        _HAS_ONEDNN
-        and x.is_cpu
+        x.is_cpu
         and x.dtype == torch.float32
         and not torch.is_grad_enabled()
         and not torch.is_autocast_enabled("cpu")
         and multiplications >= _SMALLEST_ONEDNN_PRODUCT
+        and not torch.compiler.is_compiling()
+        and _onednn_works()
     )
 
 
@@ -58,8 +77,7 @@ def linear(
     as fast as PyTorch's default. It gives no gradients.
     """
     if _suits_onednn(x, x.numel() * len(weight)):
-        fused = torch.ops.mkldnn._linear_pointwise.default
-        return fused(x.contiguous(), weight.contiguous(), bias, activation, [], "")
+        return _onednn_linear(x, weight, bias, activation)
     return _ACTIVATIONS[activation](functional.linear(x, weight, bias))
 
 
@@ -118,24 +136,6 @@ def in_slices(
     return result
 
 
-@contextmanager
-def reusing_memory(like: Tensor) -> Iterator[None]:
-    """Keep freed memory for the next tensors `like` this one, then hand it back.
-
-    Otherwise glibc asks the kernel for fresh pages for each large tensor, which for a
-    long RNA takes as much time as the arithmetic.
-    """
-    if not (_HAS_GLIBC and like.is_cpu and like.numel() > 4 * SLICE_VALUES["cpu"]):
-        yield
-        return
-    glibc = ctypes.CDLL(None)
-    glibc.mallopt(_M_MMAP_MAX, 0)
-    glibc.mallopt(_M_TRIM_THRESHOLD, -1)
-    try:
-        yield
-    finally:
-        # The values at which glibc settles by itself once it has seen large blocks.
-        glibc.mallopt(_M_MMAP_MAX, 65536)
-        glibc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        glibc.mallopt(_M_TRIM_THRESHOLD, 64 << 20)
-        glibc.malloc_trim(0)
+def is_large(x: Tensor) -> bool:
+    """Whether it is on the CPU and several slices big: worth `reusing_memory` for."""
+    return x.is_cpu and x.numel() > 4 * SLICE_VALUES["cpu"]

@@ -15,6 +15,7 @@ from e2efold.network.structure_module import Backbone
 
 ALIGNED_ERROR_BINS = 32
 LARGEST_ALIGNED_ERROR = 32.0
+"""In Å, so that a bin is 1 Å wide."""
 """In Å."""
 
 

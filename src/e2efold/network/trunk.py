@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from e2efold.network.kernels import Linear, reusing_memory
+from e2efold.network.allocator import reusing_memory
+from e2efold.network.kernels import Linear, is_large
 from e2efold.network.layers import (
     GatedAttention,
     OuterProductMean,
@@ -97,7 +98,7 @@ class E2Eformer(nn.Module):
     def forward(
         self, rows: Tensor, pair: Tensor, mask: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        with reusing_memory(pair):
+        with reusing_memory(is_large(pair)):
             for block in self.blocks:
                 rows, pair = block(rows, pair, mask)
         return rows, pair, self.single(rows[:, 0])

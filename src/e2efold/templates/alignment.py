@@ -26,6 +26,7 @@ GAP_OPENING, GAP_EXTENSION = -5.0, -0.5
 COMPLEMENTARY, MISPAIRED, PREDICTED = 0.65, -1.2, 0.6
 """For each base of a template's pair. `PREDICTED` is added in proportion."""
 THREADING_ROUNDS = 2
+"""At most. Each is a whole alignment, and they stop once nothing moves."""
 MARGIN = 30
 """How far beyond the first alignment threading looks, in residues."""
 

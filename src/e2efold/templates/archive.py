@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from importlib.resources import files
 from pathlib import Path
 
 from e2efold.downloads import DownloadError, OfflineError, download
@@ -11,12 +10,6 @@ from e2efold.errors import InputError
 
 ARCHIVE = "https://files.wwpdb.org/pub/pdb/data/structures/divided/mmCIF"
 PARALLEL_DOWNLOADS = 4
-
-
-def listed_ids() -> dict[str, list[str]]:
-    """The PDB entries behind `train`, `valid` and `test`."""
-    text = (files(__package__) / "pdb_ids.txt").read_text()
-    return {name: ids.split() for name, ids in re.findall(r"\[(\w+)\]([^[]*)", text)}
 
 
 def entry_url(pdb_id: str, archive: str = ARCHIVE) -> str:

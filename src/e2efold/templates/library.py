@@ -22,9 +22,11 @@ from e2efold.scoring.base_pairs import find_base_pairs
 
 LIBRARY_FORMAT = ArrayFormat("template library", version=1)
 SHORTEST = 12
+"""In nucleotides, as in the training set."""
 JOINING_PAIRS = 3
 """Chains with this many base pairs between them stay together."""
 LONGEST_FILLED_GAP = 12
+"""In residues. Filling a gap keeps the register of an alignment across it."""
 LONGEST_STEP = 8.5
 """From one C4' to the next, in Å."""
 
@@ -111,6 +113,13 @@ def build_library(files: Iterable[Path], skipped: Callable[[str], None]) -> Libr
 def known_structures(
     name: str, structure: Structure, shortest: int = SHORTEST
 ) -> Iterator[KnownStructure]:
+    """A file's `molecules`, each named after its chains."""
+    for part in molecules(structure, shortest):
+        members = "+".join(dict.fromkeys(r.chain for r in part.residue_ids))
+        yield as_known_structure(f"{name}/{members}", part)
+
+
+def molecules(structure: Structure, shortest: int = SHORTEST) -> Iterator[Structure]:
     """Split a file's RNA into the groups of chains that pair, one copy of each."""
     chains = structure.sequence.chain_index
     i, j = chains[find_base_pairs(structure).indices.T]
@@ -122,8 +131,7 @@ def known_structures(
         part = structure.select(groups[chains] == group)
         if len(part) >= shortest and part.sequence not in seen:
             seen.add(part.sequence)
-            members = "+".join(dict.fromkeys(r.chain for r in part.residue_ids))
-            yield as_known_structure(f"{name}/{members}", part)
+            yield part
 
 
 def as_known_structure(name: str, structure: Structure) -> KnownStructure:

@@ -20,6 +20,10 @@ from e2efold.templates.library import Library
 THREADED = 16
 """How many of the screen's best structures are threaded."""
 CLOSE_IDENTITY = 0.8
+"""The identity at which our training set is kept apart from the test targets."""
+SIMILAR_LENGTH = 0.6
+"""The least ratio of two lengths at which identity means kinship. A short RNA matches
+some part of a long one by chance."""
 
 _SEQUENCE_ALIGNER = PairwiseAligner(
     mode="global",

@@ -38,6 +38,9 @@ ANCHORS = [GLYCOSIDIC_N, C1, CHI_CARBON]
 HELICAL_TORSIONS = {0: -65, 1: 175, 2: 54}  # alpha, beta and gamma, in degrees
 DELTAS = (81, 145)  # of the two puckers
 
+MEDIAN_PULL = 0.005
+"""Weak: the median positions only settle what the distances leave free."""
+
 
 def fit_geometry(examples: list[tuple[Structure, BasePairs]]) -> dict:
     """The median nucleotides, link and base pairs of some structures."""
@@ -98,7 +101,7 @@ def _median_nucleotide(base: str, residues: np.ndarray) -> dict[str, list[float]
         stretch = (np.linalg.norm(x[a] - x[b], axis=-1) - lengths) / lengths**2
         ring = x[C1:size] - x[C1]
         pucker = ring @ np.linalg.svd(ring)[2][2]
-        return np.concatenate([stretch, pucker, 0.005 * (x - median).ravel()])
+        return np.concatenate([stretch, pucker, MEDIAN_PULL * (x - median).ravel()])
 
     atoms = least_squares(errors, median.ravel()).x.reshape(-1, 3)[used].round(3)
     return dict(zip([*ATOM_NAMES[base], "previous O3'"], atoms.tolist(), strict=True))

@@ -1,78 +1,89 @@
-"""Muon (Jordan et al. 2024) for hidden matrices, AdamW for everything else."""
+"""Muon for hidden matrices, AdamW for everything else."""
 
-from collections import defaultdict
-
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from e2efold.training.muon import Muon, is_matrix
 from e2efold.training.recipe import Recipe
 
-MOMENTUM = 0.95
 ADAM_BETAS = (0.9, 0.98)
-SMALLEST_MATRIX_SIDE = 16
+"""As `compact` was trained with."""
 LARGEST_GRADIENT = 2.0
-
-
-def orthogonalized(matrices: Tensor) -> Tensor:
-    """Bring the singular values of matrices (n, rows, columns) near to 1."""
-    if matrices.shape[1] > matrices.shape[2]:
-        return orthogonalized(matrices.mT).mT
-    x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
-    for _ in range(5):  # Newton-Schulz
-        gram = x @ x.mT
-        polynomial = torch.baddbmm(gram, gram, gram, beta=-4.7750, alpha=2.0315)
-        x = torch.baddbmm(x, polynomial, x, beta=3.4445)
-    return x
+"""The norm to which a gradient is clipped, as `compact` was trained with."""
 
 
 class Optimizer:
-    """Takes all gradients as one vector, in the order of `parameters`.
-
-    Matrices of one shape lie together in it, so a step needs few kernels.
-    """
+    """Takes all gradients as one vector, in the order of `parameters`."""
 
     def __init__(self, network: nn.Module, recipe: Recipe) -> None:
-        self.recipe = recipe
-        groups: dict[tuple[int, int], list[Tensor]] = defaultdict(list)
-        others: list[Tensor] = []
-        for parameter in network.parameters():
-            shape = (len(parameter), parameter[0].numel())
-            if recipe.muon_rate and min(shape) >= SMALLEST_MATRIX_SIDE:
-                groups[shape].append(parameter)
-            else:
-                others.append(parameter)
-        self.shapes = [(len(members), *shape) for shape, members in groups.items()]
-        self.parameters = [p for members in groups.values() for p in members] + others
-        self.sizes = [parameter.numel() for parameter in self.parameters]
-        self.parts = [n * rows * columns for n, rows, columns in self.shapes]
-        self.parts.append(sum(parameter.numel() for parameter in others))
-        self.state = {
-            "mean": others[0].new_zeros(sum(self.sizes)),
-            "square": others[0].new_zeros(self.parts[-1]),
+        self.named = dict(network.named_parameters())
+        self.parameters = list(self.named.values())
+        matrices = [p for p in self.parameters if recipe.muon_rate and is_matrix(p)]
+        others = [p for p in self.parameters if not (recipe.muon_rate and is_matrix(p))]
+        # All but the vectors shrink at one pace, whichever method trains them.
+        pace = recipe.weight_decay * (recipe.muon_rate or recipe.adam_rate)
+        decay = pace / recipe.adam_rate if recipe.adam_rate else 0.0
+        groups = [
+            {"params": [p for p in others if p.ndim > 1], "weight_decay": decay},
+            {"params": [p for p in others if p.ndim <= 1], "weight_decay": 0.0},
+        ]
+        adam = torch.optim.AdamW(groups, recipe.adam_rate, ADAM_BETAS)
+        for parameter in others:  # now, so that a stored state has a place to go
+            adam.state[parameter] = {
+                "step": torch.zeros(()),
+                "exp_avg": torch.zeros_like(parameter),
+                "exp_avg_sq": torch.zeros_like(parameter),
+            }
+        self.methods: list[torch.optim.Optimizer] = [adam]
+        if matrices:
+            self.methods.append(Muon(matrices, recipe.muon_rate, recipe.weight_decay))
+
+    @property
+    def state(self) -> dict[str, Tensor]:
+        """The live running averages, each named after its parameter."""
+        return {
+            f"{name}.{key}": tensor
+            for method in self.methods
+            for name, parameter in self.named.items()
+            for key, tensor in method.state.get(parameter, {}).items()
         }
 
-    @torch.no_grad()
-    def step(self, gradient: Tensor, number: int, scale: float) -> None:
-        """Take step `number`, from 1, with the recipe's rates times `scale`."""
-        recipe = self.recipe
-        gradient = gradient.nan_to_num(0.0, 0.0, 0.0)
-        gradient *= (LARGEST_GRADIENT / gradient.norm().clamp(min=1e-9)).clamp(max=1)
-        *gradients, rest = gradient.split(self.parts)
-        *means, mean = self.state["mean"].split(self.parts)
+    def step(self, gradient: Tensor, scale: float) -> None:
+        """Take a step, with the recipe's rates times `scale`."""
+        parts = gradient.nan_to_num(0.0, 0.0, 0.0).split(
+            [parameter.numel() for parameter in self.parameters]
+        )
+        for parameter, part in zip(self.parameters, parts, strict=True):
+            parameter.grad = part.view_as(parameter)
+        nn.utils.clip_grad_norm_(self.parameters, LARGEST_GRADIENT)
+        for method in self.methods:
+            for group in method.param_groups:
+                group["lr"] = scale * method.defaults["lr"]
+            method.step()
+            method.zero_grad()
 
-        updates = []
-        for shape, own, momentum in zip(self.shapes, gradients, means, strict=True):
-            ahead = own.lerp(momentum.lerp_(own, 1 - MOMENTUM), MOMENTUM).view(shape)
-            rate = recipe.muon_rate * max(1, shape[1] / shape[2]) ** 0.5
-            updates.append((orthogonalized(ahead) * rate).flatten())
+    def from_version1(
+        self, mean: np.ndarray, square: np.ndarray, step: int
+    ) -> dict[str, np.ndarray]:
+        """`state`, from the two vectors that version 1 stored.
 
-        first, second = ADAM_BETAS
-        mean.lerp_(rest, 1 - first)
-        square = self.state["square"].lerp_(rest.square(), 1 - second)
-        spread = (square / (1 - second**number)).sqrt() + 1e-8
-        updates.append(mean / spread * (recipe.adam_rate / (1 - first**number)))
-
-        decay = 1 - scale * recipe.weight_decay * (recipe.muon_rate or recipe.adam_rate)
-        torch._foreach_mul_([p for p in self.parameters if p.ndim > 1], decay)
-        flat = [parameter.view(-1) for parameter in self.parameters]
-        torch._foreach_sub_(flat, torch.cat(updates).split(self.sizes), alpha=scale)
+        `mean` held Muon's matrices, those of one shape together, and then AdamW's
+        parameters. `square` held only the latter.
+        """
+        by_shape: dict[torch.Size, list[str]] = {}
+        others, state = [], self.state
+        for name, parameter in self.named.items():
+            if f"{name}.momentum" in state:
+                by_shape.setdefault(parameter.flatten(1).shape, []).append(name)
+            else:
+                others.append(name)
+        means = [f"{name}.momentum" for names in by_shape.values() for name in names]
+        means += [f"{name}.exp_avg" for name in others]
+        keys = means + [f"{name}.exp_avg_sq" for name in others]
+        ends = np.cumsum([state[key].numel() for key in keys])
+        parts = np.split(np.concatenate([mean, square]), ends[:-1])
+        return {f"{name}.step": np.array(step, np.float32) for name in others} | {
+            key: part.reshape(state[key].shape)
+            for key, part in zip(keys, parts, strict=True)
+        }

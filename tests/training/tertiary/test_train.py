@@ -12,7 +12,7 @@ from e2efold.cli import e2efold_app, run
 from e2efold.formats.structures import write_structure
 from e2efold.network.checkpoint import new_network, read_checkpoint
 from e2efold.network.compact.network import CompactConfig
-from e2efold.training.optimizer import orthogonalized
+from e2efold.training.muon import orthogonalized
 from e2efold.training.recipe import LossWeights, Sampling
 from e2efold.training.tertiary.batches import PairBatches
 from e2efold.training.tertiary.examples import Example, Source, read_examples

@@ -14,6 +14,7 @@ from e2efold.network.frames import Frames
 from e2efold.network.heads import perceptron
 from e2efold.network.kernels import Linear
 
+# Sizes of the input features. They fix the shapes of the trained weights.
 NEAR_IN_CHAIN = 15
 NEAR_IN_STEPS = 23
 RESIDUE_FEATURES = len(BASES) + 5

@@ -20,6 +20,9 @@ Batch: TypeAlias = dict[str, Tensor]
 
 TEMPLATE_ATOMS = (*DISTOGRAM_ATOMS, C1, CHI_CARBON)
 FARTHEST_STEPS = 127
+"""Steps along the chain and across pairs are counted up to here."""
+LIKELY_PAIR = 0.4
+"""A pair of greater probability counts as one step. The weights were trained so."""
 
 PAIR_ARRAYS = {"pair_probabilities", "steps"}
 """These are (L, L). Every other array has residues on its first axis only."""
@@ -37,7 +40,7 @@ def compact_features(evidence: Evidence) -> Arrays:
         "chains": sequence.chain_index,
         "pairs_given": np.full(length, evidence.pairs_given),
         "pair_probabilities": probabilities.astype(np.float16),
-        "steps": _steps_between(sequence.linked, probabilities > 0.4),
+        "steps": _steps_between(sequence.linked, probabilities > LIKELY_PAIR),
     }
     return features | _template_features(evidence.templates[:MAX_TEMPLATES], length)
 

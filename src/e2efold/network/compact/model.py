@@ -19,6 +19,8 @@ from e2efold.network.output import LARGEST_ALIGNED_ERROR, Output
 
 CYCLES = 2
 """More gain nothing on held-out RNAs."""
+MEASURED_LENGTH = 200
+"""Only five test targets are longer, and none of those was predicted well."""
 NEAR_COPY = 0.8
 """The `Template.closeness` from which a template is trusted fully."""
 
@@ -28,7 +30,14 @@ class CompactModel:
 
     kind = "compact"
     uses = frozenset({"pairs", "templates", "chains"})
-    validated_length = 200
+
+    def length_notes(self, length: int) -> tuple[str, ...]:
+        if length <= MEASURED_LENGTH:
+            return ()
+        return (
+            f"At {length:,} nt, trust the helices more than their arrangement: "
+            f"compact's accuracy was measured mostly up to {MEASURED_LENGTH} nt.",
+        )
 
     def __init__(
         self,
@@ -78,9 +87,20 @@ class CompactModel:
         devices = [] if device.type == "cpu" else [device]
         with torch.random.fork_rng(devices, seed is not None, device_type=device.type):
             if seed is not None:
-                torch.manual_seed(seed % 2**63)
+                _seed(device, seed % 2**63)
             self.network.train(seed is not None)
             yield
+
+
+def _seed(device: torch.device, seed: int) -> None:
+    """`torch.manual_seed` would also reseed every GPU that is not in use."""
+    if device.type == "cuda":
+        with torch.cuda.device(device):
+            torch.cuda.manual_seed(seed)
+    elif device.type == "mps":
+        torch.mps.manual_seed(seed)
+    else:
+        torch.default_generator.manual_seed(seed)
 
 
 def _blend(output: Output, other: Output) -> None:

@@ -5,6 +5,7 @@ from torch.nn import functional
 
 from e2efold.network.kernels import Linear
 
+# The sizes of the released checkpoint.
 WIDTH = 640
 HEADS = 20
 HIDDEN = 5120

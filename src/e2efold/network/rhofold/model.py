@@ -13,6 +13,9 @@ from e2efold.network.rhofold.features import MAX_ROWS, OTHER_TOKEN, tokenize
 from e2efold.network.rhofold.network import RhoFoldNetwork
 
 CYCLES = 10
+"""As in the authors' release."""
+LONG = 200
+"""Longer RNAs carry a note, as with `compact`."""
 CONVERGED_PLDDT = 0.5
 """A smaller change of the mean pLDDT (0-100) in one cycle counts as convergence."""
 HIDDEN_LETTERS = 0.05
@@ -24,7 +27,11 @@ class RhoFoldModel:
 
     kind = "rhofold"
     uses = frozenset({"alignment", "convergence"})
-    validated_length = 200
+
+    def length_notes(self, length: int) -> tuple[str, ...]:
+        if length <= LONG:
+            return ()
+        return (f"We have not measured rhofold's accuracy, at {length:,} nt or below.",)
 
     def __init__(
         self, network: RhoFoldNetwork, name: str, device: str | torch.device

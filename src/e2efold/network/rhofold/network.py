@@ -16,6 +16,7 @@ from e2efold.network.rhofold.refinement import RefinementNetwork
 from e2efold.network.structure_module import Backbone, StructureConfig, StructureModule
 from e2efold.network.trunk import E2Eformer, Recycled, Recycling, TrunkConfig
 
+# The sizes of the released checkpoint.
 ROW_WIDTH = 256
 PAIR_WIDTH = 128
 SINGLE_WIDTH = 384

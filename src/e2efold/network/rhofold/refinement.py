@@ -19,6 +19,7 @@ from e2efold.network.rhofold.embedding import POSITIONS
 from e2efold.network.rhofold.features import ALIGNMENT_TOKENS, BASE_TOKENS
 from e2efold.network.rhofold.language_model import first_positions
 
+# The sizes of the released checkpoint.
 WIDTH = 64
 EDGE_HIDDEN = 258
 EDGE_WIDTH = 32

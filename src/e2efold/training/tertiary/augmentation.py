@@ -26,6 +26,14 @@ JOINT_ATOMS = [C4, O4, O3, C1, GLYCOSIDIC_N]
 WORST_JOINT = 0.6
 """The RMSD in Å between two base pairs that can stand in for each other."""
 CLASH = 3.5
+"""A graft is refused if it comes this near to the rest, in Å."""
+FREE_BASE_CHANGE, BONDED_BASE_CHANGE = 0.6, 0.08
+"""The chance of a mutation at full strength. A base's hydrogen bonds hold the fold."""
+PAIRED_BASE_SHARES = [0.17, 0.33, 0.33, 0.17]
+"""Of A, C, G and U in a new pair: G-C twice as often as A-U."""
+CAPPING_TRIES = 30
+LONG_BRANCH, KEPT_STEM = 20, 10
+"""In residues. Only a longer branch is capped, and none this near a domain's start."""
 
 Piece = tuple[Example, np.ndarray]
 """An example, and some of its residues in ascending order."""
@@ -49,13 +57,15 @@ def mutated(example: Example, strength: float, rng: np.random.Generator) -> Exam
     unknown = codes == LETTERS.index(UNKNOWN)
     codes[unknown] = rng.choice(len(BASES), unknown.sum(), p=UNKNOWN_BASE_SHARES)
 
-    chance = strength * np.where(example.free_bases, 0.6, 0.08)
+    chance = strength * np.where(
+        example.free_bases, FREE_BASE_CHANGE, BONDED_BASE_CHANGE
+    )
     loops = (rng.random(len(codes)) < chance) & (example.pairs.partners == UNPAIRED)
     codes[loops] = rng.integers(len(BASES), size=loops.sum())
 
     i, j = example.pairs.indices.T
     swapped = (codes[i] + codes[j] == 3) & (rng.random(len(i)) < strength)
-    codes[i[swapped]] = rng.choice(4, swapped.sum(), p=[0.17, 0.33, 0.33, 0.17])
+    codes[i[swapped]] = rng.choice(4, swapped.sum(), p=PAIRED_BASE_SHARES)
     codes[j[swapped]] = 3 - codes[i[swapped]]  # A-U and C-G
     return replace(example, structure=with_bases(example.structure, codes))
 
@@ -161,9 +171,9 @@ def random_domain(
         return None
     i, j = rng.choice(outer)
     domain = part(example, np.arange(i, j + 1))
-    for _ in range(30):
+    for _ in range(CAPPING_TRIES):
         spans = np.ptp(domain.cuts, axis=1)
-        long = domain.cuts[(spans > 20) & (domain.cuts[:, 0] > 10)]
+        long = domain.cuts[(spans > LONG_BRANCH) & (domain.cuts[:, 0] > KEPT_STEM)]
         if len(domain) <= longest or not len(long):
             break
         cap = caps[int(rng.integers(len(caps)))]

@@ -24,6 +24,9 @@ from e2efold.training.tertiary.targets import targets
 from e2efold.training.tertiary.validation import Validation
 
 HIDDEN_LETTERS = 0.05
+"""The share of an alignment's letters that the `mlm` loss asks for."""
+FIRST_LENGTH, LENGTH_GROWTH = 32, 128
+"""The longest RNA at the first step, and what `Sampling.growth_steps` add to that."""
 
 
 @dataclass
@@ -57,9 +60,8 @@ class PairBatches(Batches):
         worker, step = get_worker_info(), self.first_step
         while True:
             grown = step / max(settings.growth_steps, 1)
-            sampler.longest = (
-                32 + 128 * grown**2 if step < settings.growth_steps else inf
-            )
+            longest = FIRST_LENGTH + LENGTH_GROWTH * grown**2
+            sampler.longest = longest if step < settings.growth_steps else inf
             sample = sampler.sample()
             length = min(n for n in waiting if n >= len(sample["mask"]))
             waiting[length].append(sample)

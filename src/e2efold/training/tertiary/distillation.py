@@ -13,6 +13,7 @@ from e2efold.templates.search import Searcher
 from e2efold.training.labelled import Labelled
 
 LONGEST = 160
+"""In nucleotides. A longer RNA is not given to the teacher."""
 LEAST_AGREEMENT = 0.8
 """The F1 between the known pairs and those of the predicted 3D structure."""
 LEAST_PAIRED = 0.4

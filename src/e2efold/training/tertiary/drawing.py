@@ -18,7 +18,27 @@ from e2efold.training.tertiary.augmentation import cropped, mutated, random_graf
 from e2efold.training.tertiary.examples import Example, Source
 from e2efold.training.tertiary.targets import targets
 
-REMEMBERED_PREDICTIONS = 3000
+FEWEST_PREDICTIONS, REMEMBERED_PREDICTIONS = 50, 3000
+"""Folding is slower than training, so recent results are used again."""
+CLUSTER_POWER = -0.4
+"""Unlike copies of one structure, its domains and homologs each add something."""
+FULL_LENGTH = 70
+"""Shorter RNAs teach less, and are drawn less in proportion."""
+FEW_PAIRED, OVERSIZED, RARELY = 0.2, 300, 0.15
+"""An RNA with a smaller share of paired bases owes its shape to a protein, and a longer
+one is only seen in crops. Each is drawn this much as often."""
+SAME_FOLD_SCORE, SAME_FOLD_COVERAGE = 1.3, 0.8
+"""Templates above both count towards how common a fold is."""
+OWN_SCORE = 10.0
+"""For each residue of an RNA as its own template: above any that a search gives."""
+STRONGEST_MUTATION = 0.7
+"""The largest share of Watson-Crick pairs that is drawn anew."""
+EACH_TEMPLATE = 0.75
+"""Where templates are shown, the chance of each one."""
+GRAFT_TRIES, GRAFT_GROWTH, GRAFT_ROOM = 8, 30, 96
+"""A graft may not fit. One that does may add this many residues, or fill this room."""
+NO_PSEUDOKNOTS, NO_LONE_PAIRS, INCOMPLETE, MISSING_STEM = 0.3, 0.5, 0.25, 0.2
+"""The chances of each way in which the pairs that a user knows fall short."""
 
 
 def sampling_weights(
@@ -34,17 +54,18 @@ def sampling_weights(
     sizes = np.array([members[example.source, example.cluster] for example in examples])
     lengths = np.array([len(example) for example in examples])
     paired = np.array([2 * len(example.pairs.pairs) for example in examples]) / lengths
-    # Unlike copies of one structure, its domains and homologs each add something.
-    weights = sizes ** np.where(sources == Source.EXPERIMENT, -1.0, -0.4)
-    weights *= np.minimum(lengths, 70) * np.where(paired < 0.2, 0.15, 1.0)
-    weights *= np.where(lengths > 300, 0.15, 1.0)
+    weights = sizes ** np.where(sources == Source.EXPERIMENT, -1.0, CLUSTER_POWER)
+    weights *= np.minimum(lengths, FULL_LENGTH) * np.where(
+        paired < FEW_PAIRED, RARELY, 1.0
+    )
+    weights *= np.where(lengths > OVERSIZED, RARELY, 1.0)
     weights /= [1 + sum(map(_same_fold, e.templates)) / 2 for e in examples]
     weights *= np.asarray(shares)[sources] / np.bincount(sources, weights)[sources]
     return weights / weights.sum()
 
 
 def _same_fold(template: Template) -> bool:
-    return template.score > 1.3 and template.coverage > 0.8
+    return template.score > SAME_FOLD_SCORE and template.coverage > SAME_FOLD_COVERAGE
 
 
 class Sampler:
@@ -81,12 +102,14 @@ class Sampler:
         if self.chance(settings.own_template):
             itself = Query(example.structure.sequence, example.pairs.matrix)
             own = itself.template(
-                example, np.arange(len(example)), score=10.0 * len(example)
+                example, np.arange(len(example)), score=OWN_SCORE * len(example)
             )
             example = replace(example, templates=(own, *example.templates))
         if self.chance(settings.grafted):
             example = self._grafted(example)
-        strength = self.rng.random() * 0.7 * self.chance(settings.mutated)
+        strength = (
+            self.rng.random() * STRONGEST_MUTATION * self.chance(settings.mutated)
+        )
         return mutated(example, strength, self.rng)
 
     def sample(self) -> Arrays:
@@ -97,7 +120,7 @@ class Sampler:
         else:
             example = self.variant()
             probabilities = self._some_of(example.pairs).matrix
-        share = 0.75 * self.chance(self.settings.templates)
+        share = EACH_TEMPLATE * self.chance(self.settings.templates)
         shown = [template for template in example.templates if self.chance(share)]
         evidence = Evidence(
             example.structure.sequence, probabilities, not predicted, (), tuple(shown)
@@ -106,10 +129,9 @@ class Sampler:
 
     def _grafted(self, example: Example) -> Example:
         wanted = self.rng.integers(1, 3)
-        longest = min(
-            max(len(example) + 30, 96), self.settings.lengths[-1], self.longest
-        )
-        for _ in range(8):
+        room = max(len(example) + GRAFT_GROWTH, GRAFT_ROOM)
+        longest = min(room, self.settings.lengths[-1], self.longest)
+        for _ in range(GRAFT_TRIES):
             donor = self.draw()
             if donor.source == Source.DISTILLED:
                 continue
@@ -120,10 +142,8 @@ class Sampler:
         return example
 
     def _with_predicted_pairs(self) -> tuple[Example, np.ndarray]:
-        """Folding is slower than training, so recent results are used again."""
-        if len(self.predicted) > 50 and not self.chance(
-            self.settings.fresh_predictions
-        ):
+        enough = len(self.predicted) > FEWEST_PREDICTIONS
+        if enough and not self.chance(self.settings.fresh_predictions):
             return self.predicted[self.rng.integers(len(self.predicted))]
         example = self.variant()
         probabilities = pair_probabilities(example.structure.sequence)
@@ -132,10 +152,10 @@ class Sampler:
 
     def _some_of(self, pairs: BasePairs) -> BasePairs:
         """The pairs as a user knows them: often without pseudoknots or lone pairs."""
-        if pairs.pairs and self.chance(0.3):
+        if pairs.pairs and self.chance(NO_PSEUDOKNOTS):
             pairs = pairs.layers()[0]
-        shortest = 1 if self.chance(0.5) else 2
-        left_out = 0.2 if self.chance(0.25) else 0.0
+        shortest = 1 if self.chance(NO_LONE_PAIRS) else 2
+        left_out = MISSING_STEM if self.chance(INCOMPLETE) else 0.0
         stems = [
             s for s in pairs.stems() if len(s) >= shortest and not self.chance(left_out)
         ]

@@ -18,6 +18,8 @@ LEAST_OVERLAP = 0.65
 """The matched share of the shorter of the two."""
 LEAST_AGREEMENT = 0.65
 """The share of the known pairs of matched bases that the template has too."""
+FEWEST_AGREEING = 5
+"""In pairs, since a share of very few says nothing."""
 
 
 def threaded(labelled: Labelled, template: Template) -> KnownStructure | None:
@@ -56,7 +58,7 @@ def _homologous(known: BasePairs, template: Template) -> bool:
         template.score * length >= LEAST_SCORE
         and (template.identity >= LEAST_IDENTITY or template.score >= SURE_SCORE)
         and template.coverage * length >= LEAST_OVERLAP * min(length, len(template))
-        and agreeing >= max(LEAST_AGREEMENT * len(i), 5)
+        and agreeing >= max(LEAST_AGREEMENT * len(i), FEWEST_AGREEING)
     )
 
 

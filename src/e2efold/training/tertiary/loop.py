@@ -23,13 +23,16 @@ from e2efold.training.tertiary.batches import Batches, PairBatches
 from e2efold.training.tertiary.gradients import Gradients, GraphedGradients
 from e2efold.training.tertiary.validation import Validation, merit
 
-STATE_FORMAT = ArrayFormat("training state", version=1)
+STATE_FORMAT = ArrayFormat("training state", version=2)
+"""Version 1 kept the optimiser's averages in two flat vectors."""
 STATE, LOG = "state.safetensors", "log.jsonl"
 LAST, BEST = "last.safetensors", "best.safetensors"
 STEPS_PER_TICK = 4
 """How often the clock is read and the weights' running average is updated."""
 AVERAGE_DECAY = 0.98
+"""For each tick, so the average spans about the last 200 steps."""
 SECONDS_PER_SAVE = 300
+"""The most work that a stopped run loses."""
 
 
 @dataclass
@@ -118,18 +121,17 @@ class Trainer:
     def _step(
         self, gradients: Gradients, stream: Iterator[Batch], rng: np.random.Generator
     ) -> dict[str, Tensor]:
-        recipe, total = self.recipe, torch.zeros_like(self.optimizer.state["mean"])
+        recipe, parameters = self.recipe, self.optimizer.parameters
+        total = parameters[0].new_zeros(sum(p.numel() for p in parameters))
         for _ in range(recipe.batches_per_step):
-            gradient, losses = gradients(
-                next(stream), int(rng.integers(recipe.cycles)) + 1
-            )
+            cycles = int(rng.integers(recipe.cycles)) + 1
+            gradient, losses = gradients(next(stream), cycles)
             total.add_(gradient, alpha=1 / recipe.batches_per_step)
         if distributed.is_initialized():
             distributed.all_reduce(total)
             total /= distributed.get_world_size()
-        scale = rate_scale(recipe, self.progress)
+        self.optimizer.step(total, rate_scale(recipe, self.progress))
         self.progress.step += 1
-        self.optimizer.step(total, self.progress.step, scale)
         return losses
 
     def _agreed(self, seconds: float) -> float:
@@ -182,8 +184,13 @@ class Trainer:
             raise InputError(
                 f"{self.folder} holds a run with other settings; choose another folder."
             )
+        self.progress = Progress(**header["progress"])
+        if header["version"] == 1:
+            state = self.optimizer.from_version1(
+                arrays["optimizer.mean"], arrays["optimizer.square"], self.progress.step
+            )
+            arrays |= {f"optimizer.{name}": array for name, array in state.items()}
         for name, tensor in self._tensors().items():
             tensor.copy_(torch.from_numpy(arrays[name]))
-        self.progress = Progress(**header["progress"])
         done = min(self.progress.share(self.recipe), 1)
         self.progress.validations = int(done * self.recipe.validations)

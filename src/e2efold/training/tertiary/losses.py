@@ -24,13 +24,21 @@ from e2efold.training.tertiary.targets import BASE_FRAME_ATOMS
 
 RESIDUE_FRAME_ATOMS = (C1, GLYCOSIDIC_N, C4)
 FAPE_CLAMP = 10.0
+"""In Å, as in AlphaFold 2 (Jumper et al. 2021)."""
 FAPE_LEAK = 0.2
 """The slope beyond the clamp, which keeps distant domains from drifting."""
 CLOSEST_APPROACH = 2.7
 """Of two atoms: their van der Waals radii, less what a hydrogen bond takes off."""
 LINK_LENGTH = 1.6
+"""The O3'-P bond, in Å."""
 PAIR_TOLERANCE = 0.5
+"""In Å. Real pairs vary, so a smaller error costs nothing."""
 PSEUDO_ATOM_REACH = 2.0
+"""In Å from the glycosidic N, along both axes of the base's plane."""
+NEAR = 20
+"""In Å. Nearer distances count double."""
+UNIT_ANGLE_WEIGHT = 0.02
+"""Keeps each torsion's sine and cosine near the unit circle, as in AlphaFold 2."""
 
 
 def all_losses(output: Output, batch: Batch, weights: LossWeights) -> dict[str, Tensor]:
@@ -57,7 +65,7 @@ def distances(output: Output, batch: Batch) -> Tensor:
     else:
         first, second = DISTANCE_CENTRES[:2]
         place = (true / first).log() / log(second / first)
-    return _mean(_cross_entropy(output.distances, place), known * (1 + (true < 20)))
+    return _mean(_cross_entropy(output.distances, place), known * (1 + (true < NEAR)))
 
 
 def pairs(output: Output, batch: Batch) -> Tensor:
@@ -98,7 +106,7 @@ def fape(output: Output, batch: Batch) -> Tensor:
     own = _length(last.to_local(output.atoms) - true.to_local(batch["atoms"]))
     within = _mean(own, known[..., None] & batch["atom_mask"])
     unit_angles = (_length(output.backbone.angles) - 1).abs().mean(-1)
-    regular = 0.02 * _mean(unit_angles, batch["mask"])
+    regular = UNIT_ANGLE_WEIGHT * _mean(unit_angles, batch["mask"])
     return ((frames + everywhere) / 2 + within) / FAPE_CLAMP + regular
 
 

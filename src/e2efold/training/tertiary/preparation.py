@@ -15,7 +15,12 @@ from e2efold.molecule.template import KnownStructure, Template
 from e2efold.secondary.thermodynamics import FoldingProblem, ensemble_probabilities
 from e2efold.templates.alignment import Query
 from e2efold.templates.library import Library
-from e2efold.templates.search import CLOSE_IDENTITY, Searcher, sequence_identity
+from e2efold.templates.search import (
+    CLOSE_IDENTITY,
+    SIMILAR_LENGTH,
+    Searcher,
+    sequence_identity,
+)
 from e2efold.training.labelled import Labelled
 from e2efold.training.tertiary.augmentation import random_domain
 from e2efold.training.tertiary.examples import Example, Source
@@ -23,9 +28,21 @@ from e2efold.training.tertiary.homolog_threading import threaded
 
 LONGEST = 256
 """Of a domain, a homolog, and an example that is searched for templates."""
-RESIDUES_PER_DOMAIN = 20
+RESIDUES_PER_DOMAIN, LONGEST_UNCUT = 20, 95
+"""One domain is tried for every so many residues of a longer structure."""
+DOMAIN_LIMITS = [64, 96, 128, 128, 192]
+"""Each domain's greatest length is drawn from these, so that sizes vary."""
+SHORTEST_DOMAIN, LARGEST_DOMAIN_SHARE = 24, 0.9
+"""The limits of a domain: in residues, and as a share of its structure."""
+CAP_LENGTH, CAP_SPAN = 40, 7
+"""A cap is a shorter RNA, with a pair that closes a loop within this span."""
+HOMOLOG_SIZES = (0.45, 1.6)
+"""The lengths of the structures that are searched, relative to the homolog's."""
 TEMPLATES = 4
-WORD = 7
+"""Kept for each example. A draw shows only some of them."""
+WORD, SHARED_WORDS = 7, 5
+"""Aligning all pairs is slow, so only those that share one word in five are aligned."""
+HELD_OUT_EVERY = 20
 
 Track = Callable[[Sequence[Any], str], Iterable[Any]]
 """Iterates over items, and may show progress under a label."""
@@ -41,7 +58,9 @@ def cluster(sequences: Sequence[RnaSequence]) -> np.ndarray:
     shared = (present @ present.T).tocoo()
     fewer, more = np.sort(counts[[shared.row, shared.col]], axis=0)
     likely = (
-        (shared.row < shared.col) & (shared.data > fewer / 5) & (fewer > 0.6 * more)
+        (shared.row < shared.col)
+        & (shared.data > fewer / SHARED_WORDS)
+        & (fewer > SIMILAR_LENGTH * more)
     )
     linked = np.zeros((len(sequences),) * 2, dtype=bool)
     for a, b in zip(shared.row[likely], shared.col[likely], strict=True):
@@ -73,7 +92,7 @@ class Preparation:
         """Hold out a twentieth of the clusters, one short structure for each."""
         short = {e.cluster: e for e in self.experiments if len(e) <= LONGEST}
         order = np.random.default_rng(self.seed).permutation(list(short))
-        held_out = order[: len(order) // 20 + 1].tolist()
+        held_out = order[: len(order) // HELD_OUT_EVERY + 1].tolist()
         rest = [e for e in self.experiments if e.cluster not in held_out]
         if not (rest and held_out):
             raise InputError(
@@ -85,15 +104,15 @@ class Preparation:
     def domains(self) -> Iterator[Example]:
         """Self-contained pieces of the larger structures."""
         rng = np.random.default_rng(self.seed)
-        caps = [e for e in self.experiments if len(e) < 40 and _ends_in_loop(e)]
+        caps = [e for e in self.experiments if len(e) < CAP_LENGTH and _ends_in_loop(e)]
         seen = set()
         for example in self.experiments if caps else ():
-            for _ in range(
-                len(example) // RESIDUES_PER_DOMAIN if len(example) > 95 else 0
-            ):
-                longest = int(rng.choice([64, 96, 128, 128, 192]))
+            tries = len(example) // RESIDUES_PER_DOMAIN
+            for _ in range(tries if len(example) > LONGEST_UNCUT else 0):
+                longest = int(rng.choice(DOMAIN_LIMITS))
                 domain = random_domain(example, longest, caps, rng)
-                if domain is None or not 24 <= len(domain) < 0.9 * len(example):
+                limit = LARGEST_DOMAIN_SHARE * len(example)
+                if domain is None or not SHORTEST_DOMAIN <= len(domain) < limit:
                     continue
                 sequence = domain.structure.sequence
                 if len(sequence.chains) <= 2 and sequence not in seen:
@@ -106,7 +125,8 @@ class Preparation:
         if length > LONGEST:
             return None
         sizes = np.array([len(example) for example in self.experiments]) / length
-        similar = np.flatnonzero((sizes > 0.45) & (sizes < 1.6)).tolist()
+        least, most = HOMOLOG_SIZES
+        similar = np.flatnonzero((sizes > least) & (sizes < most)).tolist()
         query = Query(labelled.sequence, labelled.pairs.matrix)
         for index, template in self.searcher.search(query, 2, among=similar).items():
             if known := threaded(labelled, template):
@@ -156,4 +176,4 @@ def _ends_in_loop(example: Example) -> bool:
     """Whether it is one chain with a helix that is closed by a small, whole loop."""
     spans = np.ptp(example.cuts, axis=1)
     whole = example.structure.bonded.all()
-    return bool(whole and len(spans) and spans.min() <= 7)
+    return bool(whole and len(spans) and spans.min() <= CAP_SPAN)

@@ -99,9 +99,7 @@ class Run:
         return self._calibrate(batches.held_out(held_out)) if first else None
 
     def _network(self) -> Network:
-        torch.manual_seed(
-            self.recipe.seed
-        )  # every process starts from the same weights
+        torch.manual_seed(self.recipe.seed)  # the same weights in every process
         if self.start is None:
             return new_network(self.recipe.network)
         network = read_network(weights_path(self.start))[0]
