@@ -46,7 +46,12 @@ class ChainsArg(Annotation):
         whole = not re.search("[/:@]", used) and len(chosen) == sum(
             structure.model.residues.polymer_types == Residue.PT_NUCLEIC
         )
-        ids = None if whole else frozenset(residue_ids(chosen))
+        if whole:
+            return Chains(structure), used, rest
+        names = {residue.chain for residue in residue_ids(chosen)}
+        known = structure.by_id([n for n in structure.nucleic_chains() if n in names])
+        members = set(chosen)
+        ids = frozenset(id_ for id_, residue in known.items() if residue in members)
         return Chains(structure, ids), used, rest
 
 

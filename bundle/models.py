@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from chimerax.atomic import AtomicStructure, Chain, Residue, Residues
+from chimerax.atomic import AtomicStructure, Chain, Residue, Residues, concatenate
 from chimerax.core.colors import Color
 from chimerax.core.commands import run
 from chimerax.geometry import Place
@@ -15,6 +15,7 @@ from chimerax.geometry import Place
 from e2efold.molecule.structure import ResidueId
 from e2efold.viewer.colours import NO_VALUE, PAIR_COLOURS, Scheme
 from e2efold.viewer.host import Atom, Rung, Spec, homogeneous
+from e2efold.viewer.strands import strand_ids
 
 if TYPE_CHECKING:
     from e2efold.formats.maps import DensityMap
@@ -58,21 +59,39 @@ class ChimeraXStructure:
     def nucleic_chains(self) -> list[str]:
         return list(self._chains())
 
-    def atoms(self, chain: str) -> list[Atom]:
-        found: list[Atom] = []
-        for piece in self._chains()[chain]:
-            residues = piece.existing_residues
-            atoms = residues.atoms.filter(residues.atoms.element_numbers > 1)
-            named = list(zip(residue_ids(residues), residues.names, strict=True))
-            columns = zip(
-                residues.indices(atoms.residues),
-                atoms.names,
-                atoms.element_names,
-                atoms.scene_coords.tolist(),
-                atoms.bfactors.tolist(),
-                strict=True,
-            )
-            found += [Atom(*named[row], *rest) for row, *rest in columns]
+    def chain_names(self) -> list[str]:
+        return [name.strip() or "A" for name in self.model.residues.unique_chain_ids]
+
+    def model_count(self) -> int:
+        if self.file is None or len(self.model.id) == 1:
+            return 1
+        siblings = self.model.parent.child_models()
+        return sum(
+            getattr(m, "filename", None) == self.model.filename for m in siblings
+        )
+
+    def residues(self, chain: str) -> list[list[Atom]]:
+        residues = self._residues_of(chain)
+        atoms = residues.atoms.filter(residues.atoms.element_numbers > 1)
+        named = list(zip(residue_ids(residues), residues.names, strict=True))
+        found: list[list[Atom]] = [[] for _ in named]
+        for row, *rest in zip(
+            residues.indices(atoms.residues),
+            atoms.names,
+            atoms.element_names,
+            atoms.scene_coords.tolist(),
+            atoms.bfactors.tolist(),
+            strict=True,
+        ):
+            found[row].append(Atom(*named[row], *rest))
+        return found
+
+    def by_id(self, chains: Sequence[str] | None = None) -> dict[ResidueId, Residue]:
+        """The nucleotides of some chains or of all, as the engine names them."""
+        found = {}
+        for chain in chains or self.nucleic_chains():
+            ids = strand_ids(self, chain, self.residues(chain))
+            found |= dict(zip(ids, self._residues_of(chain), strict=True))
         return found
 
     def full_sequence(self, chain: str) -> list[ResidueId | str] | None:
@@ -93,7 +112,7 @@ class ChimeraXStructure:
     def set_values(self, scheme: Scheme, values: Mapping[ResidueId, float]) -> None:
         session, name = self.model.session, scheme.attribute
         Residue.register_attr(session, name, REGISTRANT, attr_type=float)
-        for id_, residue in self._residues().items():
+        for id_, residue in self.by_id().items():
             if id_ in values:
                 setattr(residue, name, values[id_])
             elif hasattr(residue, name):
@@ -118,7 +137,7 @@ class ChimeraXStructure:
             )
 
     def draw_pairs(self, rungs: Sequence[Rung]) -> None:
-        group, residues = self.model.pseudobond_group(PAIRS_GROUP), self._residues()
+        group, residues = self.model.pseudobond_group(PAIRS_GROUP), self.by_id()
         group.clear()
         group.dashes = 0
         for *ends, kind in rungs:
@@ -146,9 +165,10 @@ class ChimeraXStructure:
         return f"color {self.spec(chains)} silver target acf"
 
     def select_command(self, residue: ResidueId) -> str:
-        return (
-            f"select {self.spec([residue.chain])}:{residue.number}{residue.insertion}"
-        )
+        if found := self.by_id().get(residue):
+            (residue,) = residue_ids(Residues([found]))
+        chain, number, insertion = residue
+        return f"select {self.spec([chain])}:{number}{insertion}"
 
     def show_nucleotides(self) -> None:
         """A ribbon and filled rings, which draw far faster than slabs."""
@@ -164,9 +184,8 @@ class ChimeraXStructure:
                 chains.setdefault(piece.chain_id.strip() or "A", []).append(piece)
         return chains
 
-    def _residues(self) -> dict[ResidueId, Residue]:
-        residues = self.model.chains.existing_residues
-        return dict(zip(residue_ids(residues), residues, strict=True))
+    def _residues_of(self, chain: str) -> Residues:
+        return concatenate([piece.existing_residues for piece in self._chains()[chain]])
 
     def _run(self, command: str) -> None:
         silent, self.model.session.silent = self.model.session.silent, True

@@ -91,10 +91,6 @@ def debfold(
     record = _record(source, chain, MAX_LENGTH_2D, with_pairs=False)
     if keywords.pop("msa") is not None:
         keywords["alignment"] = read_alignment(str(msa), record.sequence)
-    from e2efold.prediction.inputs import read_reactivities  # TEMPORARY
-
-    keywords["shape"] = read_reactivities(shape, record.sequence)  # TEMPORARY
-    keywords = {k: v for k, v in keywords.items() if v is not None}  # TEMPORARY
     result = fold.debfold(record.sequence, **keywords)
     return replace(
         result,

@@ -27,7 +27,10 @@ def test_one_model_and_its_side_files(shell):
     status, out, err = shell("predict", RNA.lower().replace("u", "t"), "-o", "m.cif")
     assert status == 0
     assert "compact" in out
-    assert err == "Note: Ions and ligands are not modelled.\n"
+    assert err.splitlines() == [
+        "Note: T was read as U: the chain is folded as RNA, not as DNA.",
+        "Note: Ions and ligands are not modelled.",
+    ]
     assert files() == ["m.cif", "m.dbn", "m.json", "m.pae.json"]
 
     model, scores = read_structure("m.cif"), json.loads(Path("m.json").read_text())
@@ -63,7 +66,7 @@ def test_a_batch_and_its_second_run(shell):
     assert (bad["status"], free["id"], free["length"]) == ("failed", "a_2", "9")
     assert float(paired["pair_agreement"]) > 0.9
     assert free["pair_agreement"] == ""
-    assert len(files("out")) == 9
+    assert len(files("out")) == 10
 
     again = shell("predict", "in.fa", "-o", "out", "--no-minimize")
     assert "2 of 3 results were kept" in again.err

@@ -60,7 +60,7 @@ def test_side_files_step_aside_for_inputs_and_strangers(tmp_path):
     write_result(tmp_path / "x", Result({}, {".cif": "old", ".pae.json": "old"}))
     (tmp_path / "x.dbn").write_text("old")
     inputs = Protected([tmp_path / "x.pae.json"])
-    written = write_result(tmp_path / "x", result, inputs=inputs)
+    written = write_result(tmp_path / "x", result, inputs=inputs).paths
     assert [path.name for path in written] == [
         "x.cif",
         "x.model.dbn",
@@ -72,12 +72,12 @@ def test_side_files_step_aside_for_inputs_and_strangers(tmp_path):
     }
 
     (tmp_path / "y.json").write_text("{}")
-    assert write_result(tmp_path / "y", result)[-1].name == "y.model.json"
-    assert write_result(tmp_path / "y", result)[1].name == "y.dbn"
+    assert write_result(tmp_path / "y", result).paths[-1].name == "y.model.json"
+    assert write_result(tmp_path / "y", result).paths[1].name == "y.dbn"
     assert (tmp_path / "y.json").read_text() == "{}"
 
 
 def test_a_3d_result_spares_the_2d_result_before_it(tmp_path):
-    write_result(tmp_path / "x", Result({}, {".dbn": "2D", ".svg": "2D"}))
+    write_result(tmp_path / "x", Result({}, {".dbn": "2D", ".svg": "2D"}, "debfold"))
     write_result(tmp_path / "x", Result({}, {".cif": "3D", ".dbn": "3D"}))
-    assert (tmp_path / "x.svg").exists()
+    assert {(tmp_path / f"x.{end}").read_text() for end in ("dbn", "svg")} == {"2D"}

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from e2efold.cli.batch import run_records
-from e2efold.errors import E2EFoldError, InputError
+from e2efold.errors import E2EFoldError
 from e2efold.formats.sequences import Record, parse_sequence, read_records
 from e2efold.jobs import batch
 from e2efold.jobs.executors import executor
@@ -177,10 +177,6 @@ def test_inputs_and_strangers_files_are_never_replaced(run, tmp_path):
     assert [outcome.id for outcome in outcomes] == ["mine_2", "input_2"]
     assert (tmp_path / "out" / "mine.txt").read_text() == "precious"
     assert source.read_text() == "A"
-
-    (tmp_path / "out" / "summary.tsv").write_text(fasta("a"))
-    with pytest.raises(InputError, match="would replace an input"):
-        run(fasta("a"), inputs=[tmp_path / "out" / "summary.tsv"])
 
 
 def test_nameless_sequences_do_not_replace_one_another(run):

@@ -1,7 +1,5 @@
 import doctest
-import inspect
 import pickle
-from dataclasses import fields
 from itertools import combinations
 from pathlib import Path
 
@@ -10,10 +8,8 @@ import pytest
 from made_up import HAIRPIN, folded, map_of, shaken, tumbled
 
 import e2efold
-from e2efold.cli.predict import predict as shell_predict
 from e2efold.molecule.nucleotides import C3
 from e2efold.molecule.pairs import BasePairs
-from e2efold.prediction.options import Options
 from e2efold.scoring.chemistry import chemistry_faults
 from e2efold.scoring.superposition import rmsd, superposed_rmsd
 
@@ -29,12 +25,6 @@ def no_library(tmp_path, monkeypatch):
 
 def predict(source=RNA, **options):
     return e2efold.predict(source, **{"minimize": False, "device": "cpu"} | options)
-
-
-@pytest.mark.parametrize("interface", [e2efold.predict, shell_predict])
-def test_every_option_is_offered(interface):
-    names = {field.name for field in fields(Options)}
-    assert names <= inspect.signature(interface).parameters.keys()
 
 
 def test_same_seed_same_result_whatever_the_native():

@@ -30,6 +30,7 @@ COMMANDS = (
     "msa",
     "templates",
     "weights",
+    "dataset",
     "train",
     "benchmark",
     "train_debfold",

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from e2efold.cli.batch import Scores, peek, run_records
-from e2efold.cli.compare import comparison_fields
 from e2efold.cli.console import printable, show_fields, show_json, show_note, status
 from e2efold.formats.results import Protected, write_model
 from e2efold.formats.sequences import read_record, read_records
@@ -109,6 +108,8 @@ def _show_report(file: Path, scores: Scores) -> None:
     ]
     fields += report.evidence_fields(scores) + report.map_fields(scores)
     if scores["comparison"]:
+        from e2efold.scoring.compare import comparison_fields  # SciPy loads slowly
+
         fields += comparison_fields(scores["comparison"])
         if scores["map_fit"]:
             in_place = scores["comparison"]["rmsd_in_place"]

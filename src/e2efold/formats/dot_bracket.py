@@ -1,16 +1,19 @@
 """Dot-bracket notation: typed, or in a file under a name and a sequence."""
 
 import re
+from contextlib import suppress
+from itertools import cycle
 
 from e2efold.errors import InputError
 from e2efold.formats.columns import check_end, check_letter
+from e2efold.formats.entries import read_entries
 from e2efold.formats.letters import clean_sequence, without_score
 from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import CHAIN_SEPARATOR, RnaSequence
 
 HEADER = re.compile(r">(?![][(){}<>.&x]+$)")
 """A wrapped structure's line may start with a closing bracket too."""
-MARKS = re.compile(r"[][(){}<>.|]|^[x&]+$")
+MARKS = re.compile(r"[][(){}<>.|]|^[xX&]+$")
 MODIFIED_RESIDUE = re.compile(r"[(\[]\w*\d\w*[)\]]|\(PSU\)")
 
 
@@ -28,9 +31,9 @@ def split_marks(marks: str) -> tuple[BasePairs, tuple[int, ...]]:
 
 
 def parse_marks(text: str, sequence: RnaSequence, source: str) -> str:
-    """The first structure in a text, one character a residue of `sequence`."""
+    """The first structure of `sequence` in a text, one character a residue."""
     letters, marks = [], ""
-    for raw in text.replace("\u2026", "...").splitlines():
+    for raw in _own_lines(text.replace("\u2026", "...").splitlines(), sequence):
         line = raw.strip("\ufeff").strip().strip("\"'").strip()
         if not line or line.startswith(("#", ";")):
             continue
@@ -54,6 +57,22 @@ def parse_marks(text: str, sequence: RnaSequence, source: str) -> str:
             f"at position {position}."
         )
     return plain
+
+
+def _own_lines(lines: list[str], sequence: RnaSequence) -> list[str]:
+    """Of several records, this sequence's, or those of its strands in their order."""
+    if sum(bool(HEADER.match(line.lstrip("\ufeff"))) for line in lines) < 2:
+        return lines
+    found: dict[str, list[str]] = {}
+    for entry in read_entries(lines, len(sequence)):
+        with suppress(InputError):
+            letters = clean_sequence("\n".join(entry.letters))[0].letters
+            found.setdefault(letters, []).append(entry.structure(len(letters)))
+    for parts in ((sequence.letters,), sequence.chains):
+        if all(found.get(part, [""])[0] for part in parts):
+            unused = {part: cycle(found[part]) for part in parts}
+            return ["".join(next(unused[part]) for part in parts)]
+    return lines
 
 
 def _check_sequence(lines: list[str], sequence: RnaSequence, source: str) -> None:

@@ -19,6 +19,7 @@ MODIFIED = re.compile(r"[(\[](\w{1,8})[)\]]|([ΨψIi])")
 MODOMICS_NAME = re.compile(r"(?:[a-z]+\d+)*([ACGUΨ])m?")
 AMBIGUITY_CODES = "NRYSWKMBDHVX"
 AMINO_ACIDS_ONLY = "EFLPQ"
+READ_AS_RNA = "T was read as U: the chain is folded as RNA, not as DNA."
 
 PAIRS_LINE = re.compile(r"[][(){}<>.,|&:_~A-Za-z-]+")
 SCORE = re.compile(r"\s+[(\[{]?\s*[-+]?\d.*$")
@@ -27,7 +28,7 @@ SCORE = re.compile(r"\s+[(\[{]?\s*[-+]?\d.*$")
 def clean_sequence(text: str) -> tuple[RnaSequence, tuple[str, ...]]:
     """The RNA that a text spells, and notes on whatever changed its meaning.
 
-    Case, T for U, spaces, line numbers and 5'/3' marks pass without a note; gaps and
+    Case, spaces, line numbers and 5'/3' marks pass without a note; T for U, gaps and
     modified residues pass with one. Any other letter is refused, with its position.
     """
     chains: list[str] = []
@@ -38,6 +39,8 @@ def clean_sequence(text: str) -> tuple[RnaSequence, tuple[str, ...]]:
         part, gaps = GAP.subn("", INVISIBLE.sub("", LINE_NUMBER.sub("", part)))
         letters = _parents(part, sum(map(len, chains)), modified)
         chains.append(letters[::-1] if backwards else letters)
+        if "T" in MODIFIED.sub("", part).upper():
+            notes.append(READ_AS_RNA)
         if gaps:
             notes.append("Alignment gaps were removed from the sequence.")
         if backwards:
@@ -61,6 +64,9 @@ def is_pairs_line(line: str) -> bool:
         return False
     if not marks.strip("." + CHAIN_SEPARATOR):
         return "." in marks
+    marks = marks.replace("x", ".")  # keeps a base unpaired
+    if not marks.strip("." + CHAIN_SEPARATOR):
+        return True
     letters = sum(map(str.isalpha, marks))
     return letters < len(marks) / 2 and any(
         bracket in MODIFIED.sub("", marks) for bracket in "()[]{}<>"

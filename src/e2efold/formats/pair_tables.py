@@ -1,6 +1,7 @@
 """CT and BPSEQ: base pairs as a table with a row for each residue."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from e2efold.errors import InputError
 from e2efold.formats.columns import check_end, check_letter, table_rows, whole_number
@@ -47,6 +48,23 @@ def table_letters(text: str, source: str = "The table") -> str:
             letters += CHAIN_SEPARATOR
         letters += cells[1] if len(cells[1]) == 1 else f"({cells[1]})"
     return letters
+
+
+def split_tables(text: str) -> list[tuple[str, str]]:
+    """The title and the text of each structure. A title is "" if there is none."""
+    lines, starts, titles, title = text.splitlines(), [], [], ""
+    for line, row in table_rows(text):
+        cells = [cell for cell in row if cell]
+        if not _is_residue(cells):
+            title = cells[-1] if cells[1:] else ""
+            continue
+        if whole_number(cells[0]) == 1:
+            starts.append(line - 1 if starts else 0)
+            titles.append(title)
+        title = ""
+    spans = pairwise([*(starts or [0]), len(lines)])
+    texts = ["\n".join(lines[start:end]) for start, end in spans]
+    return list(zip(titles or [""], texts, strict=True))
 
 
 def _first_structure(text: str, source: str) -> Iterator[list[str]]:

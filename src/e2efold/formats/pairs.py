@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from e2efold.formats.dot_bracket import parse_marks
-from e2efold.formats.pair_tables import parse_pair_table
+from e2efold.formats.pair_tables import parse_pair_table, split_tables, table_letters
 from e2efold.formats.text import is_file, read_text
 from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import RnaSequence
@@ -23,5 +23,11 @@ def read_marks(source: str | Path, sequence: RnaSequence, role: str) -> str:
         text, role = read_text(source), str(source)
     else:
         text = source
-    table = parse_pair_table(text, sequence, role)
+    tables = [table for _, table in split_tables(text)]
+    own = (t for t in tables if _letters(t, role) == sequence.letters)
+    table = parse_pair_table(next(own, text) if tables[1:] else text, sequence, role)
     return table.dot_bracket() if table else parse_marks(text, sequence, role)
+
+
+def _letters(table: str, role: str) -> str:
+    return table_letters(table, role).upper().replace("T", "U").replace("&", "")

@@ -1,14 +1,16 @@
 """Sequences as people type or save them, and the records of an input."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 
 from e2efold.errors import InputError
-from e2efold.formats.letters import GAP, clean_sequence, is_pairs_line, without_score
-from e2efold.formats.pair_tables import parse_pair_table, table_letters
+from e2efold.formats.dot_bracket import split_marks
+from e2efold.formats.entries import Entry, read_entries
+from e2efold.formats.letters import GAP, clean_sequence
+from e2efold.formats.pair_tables import parse_pair_table, split_tables, table_letters
 from e2efold.formats.strands import Strands, read_strands
 from e2efold.formats.structures import STRUCTURE_SUFFIXES, is_structure_text
 from e2efold.formats.text import (
@@ -23,9 +25,11 @@ from e2efold.molecule.sequence import CHAIN_SEPARATOR, MAX_LENGTH_2D, RnaSequenc
 from e2efold.molecule.structure import ResidueId
 
 DEFAULT_NAME = "rna"
+FIRST_STRUCTURE = "The sequence has several structures; the first is used."
+LONGEST_PLAIN_DIMER = 40
+"""Identical strands of more nt than this are likelier to be copies than a dimer."""
 FILE_NAME = re.compile(r"[^\n]*([/\\][^\n]*|\.ct|\.(?![acgut\d]+$)\w+)", re.IGNORECASE)
 TABLE_ROW = re.compile(r"\A[^>]*^ *1[ \t]+[A-Z]([ \t]+\d+)+$", re.I | re.MULTILINE)
-COMMENT = re.compile(r"[;#]|//$|ORIGIN$|frequency of mfe")
 
 
 @dataclass(frozen=True)
@@ -122,21 +126,6 @@ def _names_file(text: str) -> bool:
     return text == STANDARD_INPUT or is_file(text) or bool(FILE_NAME.fullmatch(text))
 
 
-@dataclass
-class _Entry:
-    """The lines of one FASTA record."""
-
-    header: str | None
-    letters: list[str] = field(default_factory=list)
-    marks: list[str] = field(default_factory=list)
-    length: int = 0
-
-    def ends_in_gaps(self) -> bool:
-        """Whether lines of dots are an alignment's gaps rather than a structure."""
-        marks = "".join(self.marks)
-        return not marks.strip(".") and len(marks) != self.length
-
-
 @dataclass(frozen=True)
 class _Reader:
     selection: str | None
@@ -164,49 +153,34 @@ class _Reader:
         if self.selection:
             raise InputError("Only a structure file has chains to choose from.")
         if file_suffix(source) in (".ct", ".bpseq") or TABLE_ROW.search(head):
-            yield self._table_record(head + "".join(lines), name, source)
+            yield from self._table_records(head + "".join(lines), name, source)
             return
         empty = True
-        for entry in self._entries(chain(head.split("\n"), lines)):
+        for entry in read_entries(chain(head.split("\n"), lines), self.limit):
             empty = False
             yield self._record(entry, name)
         if empty:
             raise InputError(f"{source} is empty: it holds no sequence.")
 
-    def _table_record(self, text: str, name: str, source: str) -> Record | BadRecord:
-        """The first structure of a CT or BPSEQ file."""
-        letters = table_letters(text, source)
-        record = self._record(_Entry(name, [letters]), name)
-        if isinstance(record, BadRecord) or not self.with_pairs:
-            return record
-        return replace(record, pairs=parse_pair_table(text, record.sequence, source))
+    def _table_records(
+        self, text: str, name: str, source: str
+    ) -> Iterator[Record | BadRecord]:
+        """Each RNA of a CT or BPSEQ file, with the first of its structures."""
+        by_letters: dict[str, list[tuple[str, str]]] = {}
+        for title, table in split_tables(text):
+            by_letters.setdefault(table_letters(table, source), []).append(
+                (title, table)
+            )
+        for letters, ((title, table), *others) in by_letters.items():
+            label = title if title and len(by_letters) > 1 else name
+            record = self._record(Entry(label, [letters]), name)
+            if isinstance(record, Record) and self.with_pairs:
+                pairs = parse_pair_table(table, record.sequence, source)
+                notes = record.notes + (FIRST_STRUCTURE,) * bool(others)
+                record = replace(record, pairs=pairs, notes=notes)
+            yield record
 
-    def _entries(self, lines: Iterable[str]) -> Iterator[_Entry]:
-        entry = None
-        for raw in lines:
-            if entry and entry.length > self.limit and raw.rstrip().isalpha():
-                entry.length += len(raw.rstrip())  # a genome goes by quickly
-                continue
-            line = _without_cell_marks(raw)
-            if not line or COMMENT.match(line):
-                continue
-            if line.startswith(">"):
-                yield from [entry] if entry else []
-                entry = _Entry(line[1:].strip())
-            elif entry and is_pairs_line(line):
-                entry.marks.append(without_score(line))
-            else:
-                if entry and entry.ends_in_gaps():
-                    entry.marks.clear()
-                if entry is None or entry.marks:
-                    yield from [entry] if entry else []
-                    entry = _Entry(None)
-                entry.length += sum(map(line.upper().count, "ACGUTN"))
-                if entry.length <= self.limit:
-                    entry.letters.append(line)
-        yield from [entry] if entry else []
-
-    def _record(self, entry: _Entry, default_name: str) -> Record | BadRecord:
+    def _record(self, entry: Entry, default_name: str) -> Record | BadRecord:
         name, *description = (entry.header or default_name).split(maxsplit=1)
         try:
             check_length(entry.length, self.limit)
@@ -214,16 +188,16 @@ class _Reader:
             check_length(len(sequence), self.limit)
             if entry.header is None:
                 notes += _wrapping_notes(entry.letters)
-            pairs = _pairs(entry, sequence) if self.with_pairs else None
+            marks = _marks(entry, sequence) if self.with_pairs else None
+            pairs, unpaired = split_marks(marks) if marks else (None, ())
         except InputError as error:
             return BadRecord(name, str(error))
-        return Record(name, sequence, pairs, None, notes, "".join(description))
-
-
-def _without_cell_marks(line: str) -> str:
-    """Undo what a spreadsheet adds: quotes, and separators before empty cells."""
-    line = line.replace("\ufeff", "").strip().rstrip(",;")
-    return line.strip('"').strip() if line.startswith('"') else line
+        if marks and len("".join(entry.marks)) >= 2 * len(marks):
+            notes += (FIRST_STRUCTURE,)
+        notes = entry.notes + notes + _twin_notes(sequence)
+        return Record(
+            name, sequence, pairs, None, notes, "".join(description), unpaired
+        )
 
 
 def _wrapping_notes(lines: list[str]) -> tuple[str, ...]:
@@ -243,14 +217,21 @@ def _wrapping_notes(lines: list[str]) -> tuple[str, ...]:
     )
 
 
-def _pairs(entry: _Entry, sequence: RnaSequence) -> BasePairs | None:
-    """The first structure under a sequence, on one line or wrapped."""
-    marks = ""
-    for line in entry.marks:
-        if len(marks) < len(sequence):
-            marks += line.replace(CHAIN_SEPARATOR, "")
+def _twin_notes(sequence: RnaSequence) -> tuple[str, ...]:
+    long = [chain for chain in sequence.chains if len(chain) > LONGEST_PLAIN_DIMER]
+    if len(set(long)) == len(long):
+        return ()
+    return (
+        "Identical strands joined by & are folded into one complex; "
+        "if they are separate copies, give the sequence once.",
+    )
+
+
+def _marks(entry: Entry, sequence: RnaSequence) -> str | None:
+    """The first structure under a sequence."""
+    marks = entry.structure(len(sequence))
     if len(marks) == len(sequence):
-        return BasePairs.from_dot_bracket(marks)
+        return marks
     if not marks or (not marks.strip(".") and "." in "".join(entry.letters)):
         return None  # such dots are an alignment's trailing gaps
     raise InputError(

@@ -6,16 +6,12 @@ from itertools import pairwise
 import numpy as np
 
 from e2efold.errors import InputError
+from e2efold.formats.assemblies import without_copies
 from e2efold.formats.letters import modified_note
 from e2efold.formats.structures import parse_structure_file, select_residues
-from e2efold.molecule.nucleotides import O3, WATSON_CRICK_N, P
-from e2efold.molecule.pairs import CAN_PAIR
+from e2efold.molecule.nucleotides import O3, P
 from e2efold.molecule.sequence import UNKNOWN, RnaSequence
 from e2efold.molecule.structure import CHAIN_NAMES, LONGEST_LINK, ResidueId, Structure
-
-PAIRED_DISTANCE = 3.9
-"""Between the Watson-Crick nitrogens of a pair, wobble included, in Å."""
-FEWEST_JOINING_PAIRS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +19,14 @@ class Strands:
     """Chains that are one job, with the residues that the file does not model."""
 
     structure: Structure
-    notes: tuple[str, ...]
+    remarks: tuple[str, ...]
+    copies: tuple[str, ...] = ()
+    """The names of the chains that are only further copies."""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        note = "A separate copy of the same RNA is not folded again: chain {}."
+        return self.remarks + (note.format(", ".join(self.copies)),) * bool(self.copies)
 
     @property
     def chains(self) -> str:
@@ -42,24 +45,24 @@ class Strands:
 
 
 def read_strands(text: str, selection: str | None, source: str) -> list[Strands]:
-    """The selection as one job or, with none, each distinct base-paired assembly."""
-    file = parse_structure_file(text, complete=True, source=source)
-    if selection:
-        chosen = select_residues(file.structure, selection, source)
-        strands = _cut_apart(chosen, file.structure)
-        notes = _notes(replace(strands, residue_ids=chosen.residue_ids), file.modified)
-        return [Strands(strands, tuple(notes))]
-    by_sequence: dict[str, list[Structure]] = {}
-    for assembly in _assemblies(file.structure):
-        by_sequence.setdefault(str(assembly.sequence), []).append(assembly)
+    """The selection as one job or, with none, each distinct base-paired assembly.
 
+    Copies that do not pair with one another are folded once, even if selected.
+    """
+    file = parse_structure_file(text, complete=True, source=source)
+    chosen = select_residues(file.structure, selection, source)
+    kinds = without_copies(chosen)
+    if selection:
+        copies = [copy for _, others in kinds for copy in others]
+        kinds = [(np.sort(np.concatenate([first for first, _ in kinds])), copies)]
     groups = []
-    for first, *copies in by_sequence.values():
-        notes = _notes(first, file.modified)
-        if copies:
-            names = dict.fromkeys(r.chain for copy in copies for r in copy.residue_ids)
-            notes.append(f"Further copies are not folded: chain {', '.join(names)}.")
-        groups.append(Strands(first, tuple(notes)))
+    for members, copies in kinds:
+        part = chosen.select(members)
+        strands = _cut_apart(part, file.structure)
+        notes = _notes(replace(strands, residue_ids=part.residue_ids), file.modified)
+        notes += () if selection else file.notes
+        names = dict.fromkeys(chosen.residue_ids[i].chain for c in copies for i in c)
+        groups.append(Strands(strands, tuple(notes), tuple(names)))
     return groups
 
 
@@ -79,22 +82,6 @@ def _cut_apart(part: Structure, whole: Structure) -> Structure:
         chains.append(part.sequence.letters[start:end])
         ids += [residue._replace(chain=name) for residue in part.residue_ids[start:end]]
     return replace(part, sequence=RnaSequence(tuple(chains)), residue_ids=tuple(ids))
-
-
-def _assemblies(structure: Structure) -> list[Structure]:
-    """Split into sets of chains that base pairs hold together."""
-    sequence = structure.sequence
-    edges = structure.coordinates[:, WATSON_CRICK_N]
-    members = [sequence.chain_index == k for k in range(len(sequence.chains))]
-    group = np.arange(len(members))
-    for a, here in enumerate(members):
-        for b, there in enumerate(members[:a]):
-            apart = np.linalg.norm(edges[here, None] - edges[there], axis=-1)
-            pairing = CAN_PAIR[sequence.codes[here, None], sequence.codes[there]]
-            if (pairing & (apart < PAIRED_DISTANCE)).sum() >= FEWEST_JOINING_PAIRS:
-                group[group == group[a]] = group[b]
-    by_residue = group[sequence.chain_index]
-    return [structure.select(by_residue == k) for k in dict.fromkeys(group)]
 
 
 def _notes(structure: Structure, modified: dict[ResidueId, str]) -> list[str]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from e2efold.errors import InputError
 from e2efold.formats.full_sequence import with_unmodelled
+from e2efold.formats.further_models import as_models, merge_models
 from e2efold.formats.pdb_strands import with_strands_named
 from e2efold.formats.residues import (
     Residue,
@@ -24,6 +25,7 @@ from e2efold.molecule.structure import LONGEST_LINK, ResidueId, Structure
 CIF_SUFFIXES = (".cif", ".mmcif")
 PDB_SUFFIXES = (".pdb", ".ent")
 STRUCTURE_SUFFIXES = CIF_SUFFIXES + PDB_SUFFIXES
+OTHER_POLYMERS = {gemmi.PolymerType.Dna: "DNA", gemmi.PolymerType.PeptideL: "protein"}
 SELECTION = re.compile(r"/?([^:\s]*)(?::(-?\d+)(?:[-\u2013](-?\d+))?)?")
 
 
@@ -60,7 +62,7 @@ def parse_structure(
     complete: bool = False,
     source: str = "The structure",
 ) -> Structure:
-    """Take the RNA chains of the first model, with the first alternate location.
+    """Take the RNA chains, in an ensemble's first model and alternate location.
 
     `selection` is like `A`, `A:10-80` or `A,B`, in the author's names and numbers.
     With `complete`, residues that the file lists in a chain's sequence but does not
@@ -78,16 +80,20 @@ def parse_structure_file(
     source: str = "The structure",
 ) -> StructureFile:
     """As `parse_structure`, and tell which residues are modified."""
-    parsed = _parse(text, source)
-    chains = []
+    parsed, notes = _parse(text, source)
+    chains, others = [], []
     for chain in parsed[0]:
         residues = _rna_residues(chain)
         if residues and complete:
             residues = with_unmodelled(residues, chain, parsed)
         if residues:
             chains.append(residues)
+        elif kind := OTHER_POLYMERS.get(chain.get_polymer().check_polymer_type()):
+            others.append((kind, chain.name or "A"))
     if not chains:
         raise InputError(f"{source} holds no RNA chain.")
+    if others and not selection:
+        notes.append(_left_out_note(others))
 
     residues = [residue for chain in chains for residue in chain]
     letters = tuple("".join(r.nucleotide.letter for r in chain) for chain in chains)
@@ -100,7 +106,8 @@ def parse_structure_file(
     structure = select_residues(structure, selection, source)
     kept = set(structure.residue_ids)
     names = {r.id: r.name for r in residues if not standard_letter(r.name)}
-    return StructureFile(structure, {k: v for k, v in names.items() if k in kept})
+    modified = {k: v for k, v in names.items() if k in kept}
+    return StructureFile(structure, modified, tuple(notes))
 
 
 def select_residues(
@@ -152,11 +159,12 @@ def check_model_name(path: str | Path) -> None:
         raise InputError(f"{path} must end in .cif or .pdb.")
 
 
-def _parse(text: str, source: str) -> gemmi.Structure:
+def _parse(text: str, source: str) -> tuple[gemmi.Structure, list[str]]:
     is_cif = re.search(r"^\s*_atom_site\.", text, re.MULTILINE)
     form = gemmi.CoorFormat.Mmcif if is_cif else gemmi.CoorFormat.Pdb
     text = text.lstrip("\ufeff") + "\n"
-    content = (text if is_cif else with_strands_named(text)).encode("ascii", "replace")
+    text = text if is_cif else with_strands_named(as_models(text))
+    content = text.encode("ascii", "replace")
     try:
         parsed = gemmi.read_structure_string(content, format=form)
     except (RuntimeError, ValueError, IndexError) as error:
@@ -164,11 +172,22 @@ def _parse(text: str, source: str) -> gemmi.Structure:
         raise InputError(f"{source} is not valid PDB or mmCIF: {reason}") from error
     if not len(parsed) or not parsed[0].count_atom_sites():
         raise InputError(f"{source} holds no atoms in PDB or mmCIF format.")
-    del parsed[1:]
+    notes = merge_models(parsed)
     parsed.remove_alternative_conformations()
     parsed.setup_entities()
     parsed.assign_label_seq_id()
-    return parsed
+    return parsed, notes
+
+
+def _left_out_note(chains: list[tuple[str, str]]) -> str:
+    parts = []
+    for kind, members in groupby(sorted(set(chains)), lambda chain: chain[0]):
+        names = [name for _, name in members]
+        listed = (
+            f"chain {', '.join(names)}" if len(names) <= 10 else f"{len(names)} chains"
+        )
+        parts.append(f"{kind} ({listed})")
+    return f"Only RNA is read, so {' and '.join(parts)} is left out."
 
 
 def _rna_residues(chain: gemmi.Chain) -> list[Residue]:

@@ -1,15 +1,14 @@
 """Read and check all that a prediction is given, before any heavy work."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from e2efold.errors import InputError
 from e2efold.formats.alignments import read_alignment
+from e2efold.formats.probing import Reagent, read_reactivities
 from e2efold.formats.sequences import Record, check_length
-from e2efold.formats.shape import read_shape
 from e2efold.formats.structures import as_structure
 from e2efold.molecule.nucleotides import SLOTS
 from e2efold.molecule.pairs import BasePairs
@@ -19,6 +18,8 @@ from e2efold.network.interface import Model
 from e2efold.prediction.in_map import PreparedMap, prepare_map
 from e2efold.prediction.options import OPTIONS, Options
 from e2efold.prediction.stated_pairs import StatedPairs
+
+REAGENTS: dict[str, Reagent] = {"shape": "SHAPE", "dms": "DMS"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +59,8 @@ def read_inputs(record: Record, options: Options) -> Inputs:
         residue_ids,
         stated,
         {
-            name: read_reactivities(source, sequence, name.upper())
-            for name in ("shape", "dms")
+            name: read_reactivities(source, sequence, reagent)
+            for name, reagent in REAGENTS.items()
             if (source := getattr(options, name)) is not None
         },
         () if options.msa is None else read_alignment(options.msa, sequence),
@@ -72,7 +73,7 @@ def read_inputs(record: Record, options: Options) -> Inputs:
 def refuse_unusable(model: Model, inputs: Inputs, options: Options) -> None:
     """Refuse, rather than ignore, whatever would have no effect."""
     named_templates = options.template_sources and not options.declines_templates
-    for_debfold = [f"{name.upper()} data" for name in inputs.probing]
+    for_debfold = [f"{REAGENTS[name]} data" for name in inputs.probing]
     if options.method != OPTIONS["method"].default:
         for_debfold.append(f"the method {options.method}")
     for asked, ability, words in (
@@ -93,14 +94,6 @@ def refuse_unusable(model: Model, inputs: Inputs, options: Options) -> None:
         )
     if inputs.unpaired and options.raw:
         raise InputError("Only refinement keeps a base marked x unpaired; drop `raw`.")
-
-
-def read_reactivities(shape, sequence, reagent="SHAPE"):  # TEMPORARY
-    if shape is None:
-        return None
-    if isinstance(shape, str | Path):
-        return read_shape(shape, sequence)
-    return np.asarray(shape, dtype=float)
 
 
 def _native(

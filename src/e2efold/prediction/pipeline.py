@@ -10,6 +10,8 @@ sequence (+ pairs, SHAPE, alignment, templates, map: all optional)
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from e2efold.errors import ChemistryError
 from e2efold.formats.sequences import Record
 from e2efold.molecule.structure import Structure
@@ -22,10 +24,12 @@ from e2efold.prediction.provenance import caveats, provenance
 from e2efold.prediction.result import Prediction, Sample, TemplateUse
 from e2efold.prediction.sampling import StatedEvidence, Trial, trials
 from e2efold.prediction.threads import reproducible
+from e2efold.prediction.unpairing import opened
 from e2efold.refine.build import build
 from e2efold.scoring.base_pairs import find_base_pairs
 from e2efold.scoring.compare import compare
 from e2efold.secondary.fold import debfold
+from e2efold.secondary.quadruplex import quadruplex_notes
 from e2efold.templates.choice import TemplateSearch, find_templates
 
 Progress = Callable[[str], None]
@@ -69,8 +73,8 @@ def _evidence(
     model: Model, inputs: Inputs, options: Options, progress: Progress
 ) -> tuple[Evidence, tuple[str, ...]]:
     """Gather what this model can be told, and the notes on it."""
-    sequence, probabilities, search = inputs.sequence, None, TemplateSearch()
-    notes: tuple[str, ...] = ()
+    sequence, search = inputs.sequence, TemplateSearch()
+    probabilities: np.ndarray | None
     if inputs.pairs is None and "pairs" in model.uses:
         progress("Predicting base pairs")
         folded = debfold(
@@ -81,8 +85,9 @@ def _evidence(
             method=options.method,
         )
         probabilities, notes = folded.probabilities, folded.notes
-    elif inputs.pairs is not None:
-        probabilities = inputs.pairs.matrix
+    else:
+        probabilities = None if inputs.pairs is None else inputs.pairs.matrix
+        notes = quadruplex_notes(sequence)
     if "templates" in model.uses and not options.declines_templates:
         assert probabilities is not None
         progress("Searching for templates")
@@ -116,6 +121,7 @@ def _refined(
                 structure = build(
                     trial.estimate, seed=options.seed, minimize=options.minimize
                 )
+                structure = _opened(structure, inputs, options)
         except ChemistryError as error:
             failure = error
         else:
@@ -135,10 +141,18 @@ def _fitted(
     """The fits that explain the map best."""
     assert inputs.map is not None
     samples = [
-        replace(_sample(model, trial, fit.structure, inputs), map_fit=fit)
+        replace(
+            _sample(model, trial, _opened(fit.structure, inputs, options), inputs),
+            map_fit=fit,
+        )
         for trial, fit in fold_into_map(model, evidence, inputs.map, options, progress)
     ]
     return [sample.trimmed(options.trim) for sample in samples]
+
+
+def _opened(structure: Structure, inputs: Inputs, options: Options) -> Structure:
+    seed, minimize = options.seed, options.minimize
+    return opened(structure, inputs.unpaired, seed=seed, minimize=minimize)
 
 
 def _sample(model: Model, trial: Trial, structure: Structure, inputs: Inputs) -> Sample:

@@ -8,6 +8,7 @@ import numpy as np
 
 import e2efold
 from e2efold.downloads import sha256_of
+from e2efold.formats.pdb_entries import training_notes
 from e2efold.formats.text import is_file
 from e2efold.network.interface import Model
 from e2efold.network.weights import weights_path
@@ -73,6 +74,8 @@ def caveats(
         notes += _unmet(inputs, sample, "The model" if rank == 1 else f"Sample {rank}")
     for result in (best.map_fit, best.comparison):
         notes += result.notes if result else ()
+    if isinstance(options.native, str | Path) and model.name == "compact":
+        notes += training_notes(options.native)
     return (*notes, NO_LIGANDS)
 
 

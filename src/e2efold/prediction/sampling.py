@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.structure import Structure
 from e2efold.network.interface import Confidence, Evidence, Model
 from e2efold.prediction.options import Options
-from e2efold.prediction.stated_pairs import kept_unpaired
+from e2efold.prediction.unpairing import estimate_without
 from e2efold.secondary.decoding import alternatives
 
 
@@ -54,10 +55,13 @@ def trials(
     first = None
     for k, (variant, seed) in enumerate(variants(evidence, count, options.seed), 1):
         progress("Running the network" + (f" ({k} of {count})" if count > 1 else ""))
-        estimate = model.estimate(
-            variant, recycles=options.recycles, seed=seed, converge=options.converge
+        run = partial(
+            model.estimate,
+            recycles=options.recycles,
+            seed=seed,
+            converge=options.converge,
         )
-        estimate = kept_unpaired(estimate, unpaired)
+        estimate = estimate_without(run, variant, unpaired)
         assumed = variant.pairs_given and not evidence.pairs_given
         yield Trial(variant, estimate, first if assumed else None)
         first = first or estimate

@@ -1,4 +1,4 @@
-"""What the user states about base pairs, and making a model keep to it."""
+"""What the user states about base pairs."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,18 +11,10 @@ from e2efold.formats.dot_bracket import split_marks
 from e2efold.formats.pairs import read_marks
 from e2efold.formats.sequences import Record
 from e2efold.formats.structures import is_structure_file, read_structure
-from e2efold.molecule.estimate import (
-    DISTANCE_CENTRES,
-    DISTOGRAM_ATOMS,
-    Estimate,
-)
-from e2efold.molecule.nucleotides import SLOTS, WATSON_CRICK_N
+from e2efold.molecule.nucleotides import SLOTS
 from e2efold.molecule.pairs import CAN_PAIR, BasePairs
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.molecule.structure import Structure
-
-APART = 6.0
-"""In Å, between Watson-Crick nitrogens: twice as far as they are in a pair."""
 
 
 @dataclass(frozen=True)
@@ -89,29 +81,3 @@ class StatedPairs:
         marks = np.array(list(self.pairs.dot_bracket()))
         marks[list(self.unpaired)] = "x"
         return "".join(marks)
-
-
-def kept_unpaired(
-    estimate: Estimate, unpaired: tuple[int, ...], apart: float = APART
-) -> Estimate:
-    """The estimate, given that these bases are `apart` from all that could pair them.
-
-    The network has never seen an `x`. Where it expects a pair, its distances between
-    the two residues describe that pair, so they are dropped. The arrays of the
-    distograms, which are large, are changed in place.
-    """
-    if not unpaired or estimate.restraints is None:
-        return estimate
-    codes, distances = estimate.structure.sequence.codes, estimate.restraints.distances
-    marked = np.isin(np.arange(len(codes)), unpaired)
-    banned = (marked | marked[:, None]) & CAN_PAIR[np.ix_(codes, codes)]
-    banned &= ~np.eye(len(codes), k=1, dtype=bool) & ~np.eye(
-        len(codes), k=-1, dtype=bool
-    )
-    edges = distances[DISTOGRAM_ATOMS.index(WATSON_CRICK_N)]
-    touching = np.exp(edges[..., DISTANCE_CENTRES < 4]).sum(-1) > 0.05
-    expected = banned & (touching | (estimate.pair_probabilities > 0.05))
-    distances[:, expected] = -np.log(len(DISTANCE_CENTRES))
-    errors = np.log(DISTANCE_CENTRES / (1.3 * apart)) / 0.15
-    edges[expected] = -0.5 * errors**2 - np.log(np.exp(-0.5 * errors**2).sum())
-    return replace(estimate, pair_probabilities=estimate.pair_probabilities * ~banned)

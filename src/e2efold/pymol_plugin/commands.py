@@ -12,7 +12,7 @@ from pymol import CmdException
 from e2efold.errors import InputError
 from e2efold.formats.text import is_file
 from e2efold.prediction.option import Kind, Sphere, parse_sphere
-from e2efold.pymol_plugin.objects import PymolMap, PymolStructure, residue_id
+from e2efold.pymol_plugin.objects import PymolMap, PymolStructure
 from e2efold.pymol_plugin.viewer import PymolViewer, unquoted
 from e2efold.pymol_plugin.window import Repeated
 from e2efold.viewer.chains import Chains, one_structure
@@ -156,12 +156,10 @@ class Grammar:
         structure = one_structure(structures, selection.lower() in groups, selection)
         if selection.lower() == structure.name.lower():
             return Chains(structure)
-        ids: set = set()
-        self.cmd.iterate(
-            f"{nucleic} and model {structure.name}",
-            "add(name_of(chain, resv, resi))",
-            space={"add": ids.add, "name_of": residue_id},
-        )
+        own = f"{nucleic} and model {structure.name}"
+        chosen = {index for _, index in self.cmd.index(own)}
+        residues = structure.by_id([c or "A" for c in self.cmd.get_chains(own)]).items()
+        ids = (id_ for id_, atoms in residues if any(a.index in chosen for a in atoms))
         return Chains(structure, frozenset(ids))
 
     def _model(self, selection: str) -> Any:

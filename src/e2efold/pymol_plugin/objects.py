@@ -11,8 +11,10 @@ import numpy as np
 
 from e2efold.molecule.structure import ResidueId
 from e2efold.pymol_plugin.loaded_files import file_of
+from e2efold.pymol_plugin.residues import Group, residues_of
 from e2efold.viewer.colours import NO_VALUE, PAIR_COLOURS, Scheme
 from e2efold.viewer.host import Atom, Rung, Spec, rigid_motion
+from e2efold.viewer.strands import strand_ids
 
 if TYPE_CHECKING:
     from e2efold.formats.maps import DensityMap
@@ -22,11 +24,6 @@ RGB_COLOUR = 0x40000000
 """Marks a colour index as 0xRRGGBB."""
 SESSION_CORNERS = 6
 """Where a map state's session record has the eight corners of its grid."""
-
-
-def residue_id(chain: str, number: int, resi: str) -> ResidueId:
-    """Our name for PyMOL's `chain`, `resv` and `resi`."""
-    return ResidueId(chain or "A", number, resi.lstrip("-0123456789"))
 
 
 @dataclass(frozen=True)
@@ -66,15 +63,23 @@ class PymolStructure:
     def nucleic_chains(self) -> list[str]:
         return [chain or "A" for chain in self.cmd.get_chains(self._nucleic)]
 
-    def atoms(self, chain: str) -> list[Atom]:
-        selection = f"{self._nucleic} and {self._chain(chain)} and not hydro"
-        model = self.cmd.get_model(selection, self.cmd.get_object_state(self.name))
-        found: dict[tuple[ResidueId, str], Atom] = {}
-        for a in model.atom:  # of alternate locations, and of copies, the first
-            residue = residue_id(a.chain, a.resi_number, a.resi)
-            atom = Atom(residue, a.resn, a.name, a.symbol, a.coord, a.b)
-            found.setdefault((residue, a.name), atom)
-        return list(found.values())
+    def chain_names(self) -> list[str]:
+        return [chain or "A" for chain in self.cmd.get_chains(self.tag)]
+
+    def model_count(self) -> int:
+        return self.cmd.count_states(self.tag)
+
+    def residues(self, chain: str) -> list[list[Atom]]:
+        return list(map(_heavy_atoms, self._groups(chain)))
+
+    def by_id(self, chains: Sequence[str] | None = None) -> dict[ResidueId, list[Any]]:
+        """The atoms of some chains or of all, by the engine's name for each residue."""
+        found = {}
+        for chain in chains or self.nucleic_chains():
+            groups = self._groups(chain)
+            ids = strand_ids(self, chain, list(map(_heavy_atoms, groups)))
+            found |= {id_: atoms for id_, (_, atoms) in zip(ids, groups, strict=True)}
+        return found
 
     def full_sequence(self, chain: str) -> None:
         return None
@@ -94,23 +99,34 @@ class PymolStructure:
     def colour(self, scheme: Scheme, values: Mapping[ResidueId, float]) -> None:
         colours = dict(zip(values, scheme.colours(values.values()), strict=True))
 
-        def index(*residue: Any) -> int:
-            return RGB_COLOUR | int(colours.get(residue_id(*residue), NO_VALUE)[1:], 16)
+        by_atom = {
+            atom.index: colours.get(residue, NO_VALUE)
+            for residue, atoms in self.by_id().items()
+            for atom in atoms
+        }
 
-        self.cmd.alter(self.tag, "color = f(chain, resv, resi)", space={"f": index})
+        def colour_of(index: int) -> int:
+            return RGB_COLOUR | int(by_atom.get(index, NO_VALUE)[1:], 16)
+
+        self.cmd.alter(self.tag, "color = f(index)", space={"f": colour_of})
         self.cmd.recolor(self.tag)
         if self.name in self.cmd.get_names("objects", enabled_only=1):
             print(f" Coloured by {scheme.legend}.")
 
     def draw_pairs(self, rungs: Sequence[Rung]) -> None:
         group = f"{self.name}_pairs"
+        sugars = {
+            residue: f"{self.name} and index {atom.index}"
+            for residue, atoms in self.by_id().items()
+            for atom in reversed(atoms)
+            if atom.name in ("C1'", "C1*")
+        }
         for kind, colour in PAIR_COLOURS.items():
             self.cmd.delete(name := f"{group}_{kind}")
-            for rung in (rung for rung in rungs if rung.kind == kind):
-                ends = (
-                    f"first ({self._residue(r)} and name C1'+C1*)" for r in rung[:2]
-                )
-                self.cmd.distance(name, *ends, label=0, zoom=0)
+            for first, second, its_kind in rungs:
+                if its_kind == kind and first in sugars and second in sugars:
+                    ends = sugars[first], sugars[second]
+                    self.cmd.distance(name, *ends, label=0, zoom=0)
             if name in self.cmd.get_names("objects"):
                 self.cmd.set("dash_color", f"0x{colour[1:]}", name)
                 self.cmd.set("dash_gap", 0, name)
@@ -141,7 +157,12 @@ class PymolStructure:
         return f"color grey80, {self.spec(chains)}"
 
     def select_command(self, residue: ResidueId) -> str:
-        return f"select sele, {self._residue(residue)}, enable=1"
+        atoms = self.by_id().get(residue, ())
+        number = str(residue.number).replace("-", "\\-")
+        named = f"{self._chain(residue.chain)} and resi {number}{residue.insertion}"
+        if atoms and self.cmd.count_atoms(named) != len(atoms):
+            named = f"{self.name} and index {'+'.join(str(a.index) for a in atoms)}"
+        return f"select sele, {named}, enable=1"
 
     @property
     def _nucleic(self) -> str:
@@ -152,9 +173,10 @@ class PymolStructure:
         blank = chain == "A" and "A" not in self.cmd.get_chains(self._nucleic)
         return f"{self.name} and chain " + ('""' if blank else chain)
 
-    def _residue(self, residue: ResidueId) -> str:
-        number = str(residue.number).replace("-", "\\-")
-        return f"{self._chain(residue.chain)} and resi {number}{residue.insertion}"
+    def _groups(self, chain: str) -> list[Group]:
+        selection = f"{self._nucleic} and {self._chain(chain)}"
+        state = self.cmd.get_object_state(self.name)
+        return residues_of(self.cmd, selection, state, self.file)
 
 
 @dataclass(frozen=True)
@@ -194,6 +216,17 @@ class PymolMap:
         corners = np.reshape(entry[5][2][0][SESSION_CORNERS], (8, 3))
         steps = np.array(self.cmd.get_volume_field(self.name, copy=0).shape) - 1
         return rigid_motion((corners[[1, 2, 4]] - corners[0]).T / steps, corners[0])
+
+
+def _heavy_atoms(group: Group) -> list[Atom]:
+    """Of alternate locations, the first."""
+    residue, found = group[0], dict[str, Atom]()
+    for a in group[1]:
+        if a.symbol not in ("H", "D"):
+            found.setdefault(
+                a.name, Atom(residue, a.resn, a.name, a.symbol, a.coord, a.b)
+            )
+    return list(found.values())
 
 
 def _tags(cmd: Any) -> list[str]:

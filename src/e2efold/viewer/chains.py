@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Self
 
-import gemmi
 import numpy as np
 
 from e2efold.errors import InputError
+from e2efold.formats.pdb_entries import training_notes
 from e2efold.formats.sequences import BadRecord, Record, strands_record
 from e2efold.formats.strands import Strands, read_strands
 from e2efold.formats.structures import (
@@ -22,12 +22,14 @@ from e2efold.formats.structures import (
 )
 from e2efold.formats.text import file_stem, read_text
 from e2efold.molecule.nucleotides import SLOTS
-from e2efold.molecule.sequence import BASES, UNKNOWN, RnaSequence
+from e2efold.molecule.sequence import UNKNOWN, RnaSequence
 from e2efold.molecule.structure import ResidueId, Structure
 from e2efold.scoring.compare import SAME_RNA_IDENTITY
 from e2efold.scoring.matching import chains_of, match_residues
 from e2efold.viewer.card import is_prediction
 from e2efold.viewer.host import Atom, OpenStructure, label_of
+from e2efold.viewer.scene_text import scene_text
+from e2efold.viewer.strands import strand_ids
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,20 @@ class Chains:
         if self.residues is None:
             return names
         chosen = {residue.chain for residue in self.residues}
-        return [name for name in names if name in chosen]
+        if chosen <= set(names):
+            return [name for name in names if name in chosen]
+        return [name for name in names if chosen & self._strands(name).keys()]
 
     @property
     def label(self) -> str:
         """For reports: `#1/A (1EHZ)`."""
         spec = self.structure.spec(() if self.residues is None else self.names)
         return label_of(spec, self.structure.name)
+
+    @property
+    def training_notes(self) -> tuple[str, ...]:
+        """What to say if this is the native of a prediction by `compact`."""
+        return training_notes(self.structure.file or self.structure.name)
 
     def only(self, residues: Iterable[ResidueId]) -> Self:
         """Other residues of the same structure."""
@@ -78,6 +87,8 @@ class Chains:
             whole = self._completed(shown, selection)
             distinct.setdefault(whole.structure.sequence, whole)
         strands, *others = distinct.values()
+        if not others and self.structure.model_count() > 1:
+            strands = self._with_further_models(strands)
         if others:
             chains = " and ".join(group.chains for group in distinct.values())
             raise InputError(
@@ -115,27 +126,47 @@ class Chains:
     def _completed(self, shown: Strands, selection: str | None) -> Strands:
         """Viewers forget some of a sequence. Its file has it, if they still agree."""
         names = list(dict.fromkeys(r.chain for r in shown.structure.residue_ids))
-        known = all(map(self.structure.full_sequence, names))
+        own = self.structure.nucleic_chains()
+        known = all(
+            name in own and self.structure.full_sequence(name) for name in names
+        )
         if known and UNKNOWN not in shown.structure.sequence.letters:
             return shown
+        chosen = selection if selection and ":" in selection else ",".join(names)
+        if (filed := self._filed(shown, chosen)) is None:
+            return shown
+        return replace(filed, copies=shown.copies)
+
+    def _with_further_models(self, shown: Strands) -> Strands:
+        """A viewer keeps a file's models apart, though they may be one assembly."""
+        if self.residues is None and (filed := self._filed(shown, None)):
+            return filed
+        note = f"Only one of the {self.structure.model_count()} models is used."
+        return replace(shown, remarks=(*shown.remarks, note))
+
+    def _filed(self, shown: Strands, selection: str | None) -> Strands | None:
         if file := self.structure.file:
             with suppress(InputError):
-                chosen = selection or ",".join(names)
-                (filed,) = read_strands(read_text(file), chosen, str(file))
-                if _modelled(shown.structure) <= _modelled(filed.structure):
-                    return filed
-        return shown
+                for filed in read_strands(read_text(file), selection, str(file)):
+                    if _modelled(shown.structure) <= _modelled(filed.structure):
+                        return filed
+        return None
+
+    def _strands(self, chain: str) -> dict[str, list[tuple[ResidueId, list[Atom]]]]:
+        """The residues of one of the viewer's chains, by the name of their strand."""
+        residues = self.structure.residues(chain)
+        named = zip(strand_ids(self.structure, chain, residues), residues, strict=True)
+        return {k: list(run) for k, run in groupby(named, lambda one: one[0].chain)}
 
     def _text(self) -> str:
         if not (names := self.names):
             raise InputError(f"{self.label} holds no RNA chain.")
-        written, model = gemmi.Structure(), gemmi.Model(1)
+        chains = []
         for name in names:
-            chain = _gemmi_chain(name, self.structure.atoms(name))
-            written.entities.append(_entity(chain, self.structure.full_sequence(name)))
-            model.add_chain(chain)
-        written.add_model(model)
-        return written.make_mmcif_document().as_string()
+            strands = self._strands(name)
+            full = self.structure.full_sequence(name) if len(strands) == 1 else None
+            chains += [(strand, found, full) for strand, found in strands.items()]
+        return scene_text(chains)
 
 
 def one_structure(
@@ -172,38 +203,3 @@ def closest_native(record: Record, open_ones: Sequence[OpenStructure]) -> Chains
 def _modelled(structure: Structure) -> set[tuple[ResidueId, str]]:
     seen = structure.select(np.flatnonzero(structure.atom_mask.any(axis=1)))
     return set(zip(seen.residue_ids, seen.sequence.letters, strict=True))
-
-
-def _gemmi_chain(name: str, atoms: Iterable[Atom]) -> gemmi.Chain:
-    chain, written = gemmi.Chain(name), gemmi.Atom()
-    for (id_, residue_name), members in groupby(atoms, lambda atom: atom[:2]):
-        residue = gemmi.Residue()
-        residue.name, residue.subchain = residue_name, name
-        residue.seqid = gemmi.SeqId(id_.number, id_.insertion or " ")
-        residue.entity_type = gemmi.EntityType.Polymer
-        for atom in members:
-            written.name, written.element = atom.name, gemmi.Element(atom.element)
-            written.pos, written.b_iso = gemmi.Position(*atom.position), atom.b_factor
-            residue.add_atom(written)
-        chain.add_residue(residue)
-    return chain
-
-
-def _entity(chain: gemmi.Chain, full: list[ResidueId | str] | None) -> gemmi.Entity:
-    """The chain's entity. Each residue learns its place in the full sequence."""
-    entity = gemmi.Entity(chain.name)
-    entity.entity_type = gemmi.EntityType.Polymer
-    entity.polymer_type = gemmi.PolymerType.Rna
-    entity.subchains = [chain.name]
-    modelled = {
-        ResidueId(chain.name, r.seqid.num or 0, r.seqid.icode.strip()): r for r in chain
-    }
-    names = []
-    for position, item in enumerate(full or (), start=1):
-        if isinstance(item, str):
-            names.append(item if item in BASES else UNKNOWN)
-        else:
-            modelled[item].label_seq = position
-            names.append(modelled[item].name)
-    entity.full_sequence = names
-    return entity

@@ -68,7 +68,8 @@ class Commands:
             "predict", keywords | {"align_to": chains}
         )
         frame = frame or (NativeFrame(chains) if chains else None)
-        arguments = record, options, labels
+        trained = chains.training_notes if chains and options.model == "compact" else ()
+        arguments = record, options, labels, trained
         return self._model(
             record.name, "fold", arguments, frame, results_directory, wait
         )
@@ -107,13 +108,20 @@ class Commands:
             model.structure.move(rigid_motion(scores.rotation, scores.translation))
         rows = comparison_rows(scores, native.label, in_place=not move)
         title = f"E2EFold: {model.label} compared, {len(ours)} nt"
+        earlier, notes = Card.of(model.structure), scores.notes
+        if (
+            earlier
+            and earlier.result
+            and earlier.result.scores.get("model") == "compact"
+        ):
+            notes += native.training_notes
         card = Card(
-            Report(title, rows, notes=scores.notes),
+            Report(title, rows, notes=notes),
             ours.sequence,
             ours.residue_ids,
             find_base_pairs(ours),
             comparison_values(scores),
-        ).merged_into(Card.of(model.structure))
+        ).merged_into(earlier)
         card.attach(model.structure)
         self.display.report(card, model.structure)
         return scores

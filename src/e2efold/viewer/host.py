@@ -69,8 +69,14 @@ class OpenStructure(Protocol):
     def nucleic_chains(self) -> list[str]:
         """The names of the chains that may be RNA. This is quick."""
 
-    def atoms(self, chain: str) -> list[Atom]:
-        """The heavy atoms of a chain's nucleotides, in the order of the residues."""
+    def residues(self, chain: str) -> list[list[Atom]]:
+        """The heavy atoms of each of a chain's nucleotides, whose ids may repeat."""
+
+    def chain_names(self) -> list[str]:
+        """Of all its chains, RNA or not."""
+
+    def model_count(self) -> int:
+        """How many models its file had, as far as the viewer still tells."""
 
     def full_sequence(self, chain: str) -> list[ResidueId | str] | None:
         """Each residue's id or, if it has no atoms, its letter; None if not known."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from html import escape
 from itertools import groupby
+from math import isnan
 from typing import TYPE_CHECKING, NamedTuple, Self
 from urllib.parse import quote
 
@@ -98,14 +99,17 @@ def comparison_rows(scores: "Comparison", native: str, in_place: bool) -> list[R
     """How close a model is to a native."""
     if scores.identity < 1:
         native += f", {scores.identity:.0%} identical"
-    rmsd = f"{scores.rmsd:.2f} Å over all {scores.n_residues} matched C3' atoms"
+    rmsd = (
+        f"{scores.rmsd:.2f} Å over all {scores.n_residues} matched {scores.atom} atoms"
+    )
     if in_place:
         rmsd += f"; {scores.rmsd_in_place:.2f} Å where it lies"
     others = f"TM-score {scores.tm_score:.3f}, lDDT {scores.lddt:.3f}"
+    inf = "n/a" if isnan(scores.inf) else f"{scores.inf:.2f}"
     return [
         ("Native", native),
         ("RMSD", rmsd),
-        ("Scores", f"{others}, INF {scores.inf:.2f}"),
+        ("Scores", f"{others}, INF {inf}"),
     ]
 
 

@@ -19,6 +19,7 @@ from e2efold.prediction.options import Options
 from e2efold.prediction.pipeline import predict
 from e2efold.prediction.report import evidence_fields, map_fields, other_sample_fields
 from e2efold.prediction.result import Prediction, Sample
+from e2efold.secondary.result import energy_lines
 from e2efold.viewer import report
 from e2efold.viewer.card import Card, comparison_values
 from e2efold.viewer.report import Report, title
@@ -27,7 +28,12 @@ Progress = Callable[[str], None]
 
 
 def fold(
-    record: Record, options: Options, labels: dict[str, str], *, progress: Progress
+    record: Record,
+    options: Options,
+    labels: dict[str, str],
+    notes: tuple[str, ...],
+    *,
+    progress: Progress,
 ) -> tuple[list[Card], Result]:
     """A card a sample, and all the files. `labels` names the inputs that are open."""
     prediction = predict(record, options, progress)
@@ -35,7 +41,9 @@ def fold(
     provenance = made._replace(
         evidence=made.evidence | labels, options=made.options | labels
     )
-    prediction = replace(prediction, provenance=provenance)
+    prediction = replace(
+        prediction, provenance=provenance, notes=notes + prediction.notes
+    )
     cards = [_sample_card(prediction, sample, labels) for sample in prediction.samples]
     only = cards[0].result if len(cards) == 1 else None
     return cards, only or prediction.result()
@@ -77,6 +85,7 @@ def debfold(
     if save:
         folded.save(save)
         rows.append(("Saved", str(save)))
+    rows += [line.partition(": ")[::2] for line in energy_lines(folded.to_json())]
     heading = title("DEBFold", record.name, folded.pairs)
     return Card(
         Report(heading, rows, (str(record.sequence), folded.dot_bracket), folded.notes),
