@@ -80,7 +80,7 @@ def log_of(folder):
     ]
 
 
-def test_a_run_learns_and_goes_on_where_it_stopped(train, tmp_path):
+def test_a_run_learns_and_goes_on_where_it_stopped(train, arguments, tmp_path):
     assert train("--steps", 8)[0] == 0
     status, text = train("--steps", 40)
     assert status == 0
@@ -94,7 +94,8 @@ def test_a_run_learns_and_goes_on_where_it_stopped(train, tmp_path):
     status, text = train("--seed", 1)
     assert status == 1
     assert "other settings" in text
-    assert "other data" in train("--valid", tmp_path / "train")[1]
+    arguments[arguments.index("--valid") + 1] = str(tmp_path / "train")
+    assert "other data" in train()[1]
 
 
 def test_two_processes_train_one_network(arguments, tmp_path):
@@ -117,9 +118,11 @@ def test_fine_tuning_starts_from_the_model_and_distils_what_agrees(train, tmp_pa
         "id\tsequence\tstructure\n"
         "right\tGGCGCAGCGAAAGCUGCGCC\t((((((((....))))))))\n"
         "impossible\tAAAAAAAAAAAAAAAAAAAA\t((((((((....))))))))\n"
+        "vague\tGGCGCAGCGNAAGCUGCGCC\t((((((((....))))))))\n"
     )
     more = ["--start", "compact", "--teacher", "compact", "--distil", table]
-    assert train(*more, "--steps", 1)[0] == 0
+    status, text = train(*more, "--steps", 1)
+    assert (status, "1 of 3 rows" in text) == (0, True)
     examples = read_examples(tmp_path / "run" / "data")
     assert [e.name for e in examples if e.source == Source.DISTILLED] == ["right"]
     assert log_of(tmp_path / "run")[0]["sequence_lddt"] > 0.4
@@ -133,10 +136,9 @@ def test_the_paper_preset_learns_from_an_alignment(train, tmp_path):
         "".join(f">r{k}\n{row}\n" for k, row in enumerate(rows))
     )
     (tmp_path / "train" / "duplex.cif").unlink()
-    assert (
-        train("--preset", "paper", "--alignments", tmp_path / "msa", "--steps", 2)[0]
-        == 0
-    )
+    more = ["--preset", "paper", "--alignments", tmp_path / "msa", "--steps", 2]
+    status, text = train(*more)
+    assert (status, "1 of 2 solved RNAs" in text) == (0, True)
     (row,) = log_of(tmp_path / "run")
     seven = ["mlm", "distances", "pairs", "clash", "fape", "pair_geometry", "plddt"]
     assert all(0 < row[name] < 1e3 for name in seven)

@@ -106,17 +106,17 @@ class AlignmentBatches(Batches):
             example = sampler.choose()
             size = min(len(example), longest)
             window = np.arange(size) + rng.integers(len(example) - size + 1)
-            tokens = self._tokens(example)[:, window]
+            tokens = self.tokens(example)[:, window]
             example = mutated(part(example, window), 0.0, rng)
             if example.structure.atom_mask.any():
                 yield _batch(example, tokens, rng.random(tokens.shape) < HIDDEN_LETTERS)
 
     def validation(self, examples: Sequence[Example]) -> Validation:
-        tokens = {e: self._tokens(e) for e in self.held_out(examples)}
+        tokens = {e: self.tokens(e) for e in self.held_out(examples)}
         batches = [_batch(e, t, np.zeros(t.shape, bool)) for e, t in tokens.items()]
         return Validation({"alignment": batches})
 
-    def _tokens(self, example: Example) -> np.ndarray:
+    def tokens(self, example: Example) -> np.ndarray:
         sequence, stem = example.structure.sequence, example.name.partition("/")[0]
         for suffix in (".a3m", ".a3m.gz") if self.folder else ():
             if (path := Path(self.folder or "", stem + suffix)).is_file():

@@ -90,6 +90,8 @@ class Run:
                     learned, self.recipe.sampling, folder=self.data.alignments
                 )
             )
+            if first and isinstance(batches, AlignmentBatches):
+                self._count_alignments(batches, examples)
             trainer = Trainer(
                 network, replace(self.recipe, network=network.config), self.folder
             )
@@ -130,11 +132,30 @@ class Run:
             teacher = Teacher(
                 load_model(data.teacher, self.device), preparation.searcher
             )
-            candidates = self.track(_labelled(data.distil), "Distilling")
+            candidates = self.track(self._labelled(data.distil), "Distilling")
             distilled = list(filter(None, map(teacher.fold, candidates)))
         return preparation.examples(
-            held_out, _labelled(data.homologs), distilled, self.track
+            held_out, self._labelled(data.homologs), distilled, self.track
         )
+
+    def _labelled(self, tables: Sequence[Path]) -> list[Labelled]:
+        rnas = [rna for table in tables for rna in read_labelled(table)]
+        kept = [rna for rna in rnas if UNKNOWN not in rna.sequence.letters]
+        if vague := len(rnas) - len(kept):
+            self.note(f"{vague:,} of {len(rnas):,} rows are skipped: ambiguous bases.")
+        return kept
+
+    def _count_alignments(
+        self, batches: AlignmentBatches, examples: list[Example]
+    ) -> None:
+        solved = [
+            e for e in examples if e.source in (Source.EXPERIMENT, Source.HELD_OUT)
+        ]
+        if alone := sum(len(batches.tokens(example)) == 1 for example in solved):
+            self.note(
+                f"{alone:,} of {len(solved):,} solved RNAs have no matching alignment, "
+                "and are used with their sequence alone."
+            )
 
     def _library(self, folder: Path) -> Library:
         return build_library(self.track(structure_files(folder), "Reading"), self.note)
@@ -147,11 +168,6 @@ class Run:
             calibration = fit_calibration(t for e in examples for t in trials(model, e))
         write_checkpoint(network, self.folder / MODEL, calibration)
         return self.folder / MODEL
-
-
-def _labelled(tables: Sequence[Path]) -> list[Labelled]:
-    rnas = (rna for table in tables for rna in read_labelled(table))
-    return [rna for rna in rnas if UNKNOWN not in rna.sequence.letters]
 
 
 @contextmanager
