@@ -15,6 +15,7 @@ from functools import partial
 import torch
 
 from e2efold.molecule.sequence import RnaSequence
+from e2efold.network.allocator import tune_allocator
 from e2efold.network.interface import Evidence, Model
 from e2efold.network.models import load_model
 from e2efold.secondary.fold import pair_probabilities
@@ -57,4 +58,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    tune_allocator()
     main()

@@ -19,7 +19,7 @@ class Python:
         self.e2efold = import_module("e2efold")
 
     def open(self, files):
-        pass
+        import_module("e2efold.network.allocator").tune_allocator()
 
     def run(self, feature, n, keywords):
         if feature == "debfold":
