@@ -3,13 +3,12 @@ import json
 from pathlib import Path
 
 import pytest
+import RNA
 
 import e2efold
 from e2efold.cli import debfold_app, run
-from e2efold.cli.debfold import Method
 from e2efold.formats.pairs import read_pairs
 from e2efold.formats.sequences import read_record
-from e2efold.secondary.fold import METHODS
 
 HAIRPIN, MARKS = "GGCAGCCAGACUUCGGUCUGGCUGCC", "(((((((((((....)))))))))))"
 BATCH = f">one\n{HAIRPIN}\n>bad\nACGUJ\n>../one\nGGGAC&GUCCC\n"
@@ -109,5 +108,25 @@ def test_a_mistake_gets_one_sentence_and_writes_nothing(debfold, arguments, mess
     assert [path.read_text() for path in Path().iterdir()] == [BATCH]
 
 
-def test_the_program_offers_every_method():
-    assert tuple(Method) == METHODS
+def test_designs_are_scored_against_a_target(debfold):
+    Path("in.fa").write_text(f">good\n{HAIRPIN}\n>poor\nGGAAGCCAGACUUCGGUCUGGCUGCC\n")
+    status, out, err = debfold("in.fa", "--target", MARKS, "-o", "out")
+    with Path("out/summary.tsv").open() as table:
+        good, poor = csv.DictReader(table, delimiter="\t")
+    assert status == 0
+    assert good["free_energy"] == good["target_free_energy"]
+    assert float(good["free_energy"]) == pytest.approx(RNA.fold(HAIRPIN)[1])
+    assert float(good["target_probability"]) > 0.8 > float(good["ensemble_defect"]) * 50
+    assert (poor["target_probability"], poor["target_free_energy"]) == ("0.0", "")
+    assert "A3 with G24" in err
+    assert "# Target: probability 0." in out
+    assert read_record(out.split(">poor")[0]).pairs.dot_bracket() == MARKS
+
+
+def test_the_readers_notes_reach_the_user(debfold):
+    rates = [0.04 if 11 <= k < 15 else 0.001 for k in range(26)]
+    Path("x.txt").write_text("\n".join(map(str, rates)))
+    for option in ("--shape", "--dms"):
+        _, out, err = debfold(HAIRPIN, option, "x.txt")
+        assert MARKS in out
+        assert "divided by 0.04 " in err

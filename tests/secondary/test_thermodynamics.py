@@ -1,15 +1,19 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import RNA
 
 from e2efold.molecule.sequence import RnaSequence
-from e2efold.secondary import thermodynamics, windows
+from e2efold.secondary import windows
+from e2efold.secondary.fold import debfold
 from e2efold.secondary.thermodynamics import (
-    PARAMETER_SETS,
     FoldingProblem,
     ensemble_probabilities,
     minimum_energy_pairs,
 )
+from e2efold.secondary.vienna import PARAMETER_SETS
 
 LETTERS = "UUCCGCUCCGUGCUGCUUUUCGUGCACGUUCUCUGAGCUGACUACUAGAUUCACGU"
 
@@ -45,12 +49,51 @@ def test_each_parameter_set_gives_viennas_own_result(text):
         assert minimum_energy_pairs(problem(text), name).dot_bracket() == structure
 
 
-def test_the_sets_differ_and_leave_turner_in_place():
-    before = RNA.fold(LETTERS)
-    thermodynamics._parameters.cache_clear()
+def test_the_sets_differ():
     turner, andronescu, langdon = ensemble_probabilities(problem(LETTERS))
     assert abs(turner - andronescu).max() > 0.1 < abs(turner - langdon).max()
-    assert RNA.fold(LETTERS) == before
+
+
+HOST = """
+import RNA, pathlib, sys
+from e2efold.molecule.sequence import RnaSequence
+from e2efold.secondary.fold import debfold
+
+def state():
+    RNA.params_save("state.par")
+    details = RNA.md()
+    return (
+        pathlib.Path("state.par").read_text(),
+        RNA.last_parameter_file() or "",
+        RNA.fold(sys.argv[1]),
+        (details.option_string(), details.helical_rise, details.salt),
+    )
+
+{setup}
+before = state()
+result = debfold(RnaSequence((sys.argv[1],)), alignment=(sys.argv[2],))
+assert state() == before
+print(result.to_json())
+"""
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        "RNA.params_load_DNA_Mathews2004(); RNA.cvar.temperature = 60; "
+        "RNA.cvar.dangles = 0; RNA.cvar.noGU = 1; RNA.cvar.salt = 0.05",
+        "RNA.params_load_RNA_Turner1999(); RNA.params_save('own.par'); "
+        "own = pathlib.Path('own.par'); "
+        "own.write_text(own.read_text().replace('-330', '-290')); "
+        "RNA.params_load('own.par'); RNA.cvar.max_bp_span = 20",
+    ],
+)
+def test_a_hosts_own_parameters_stay_and_do_not_change_the_fold(setup, tmp_path):
+    homolog = LETTERS[:10] + "C" + LETTERS[11:24] + "G" + LETTERS[25:]
+    command = [sys.executable, "-c", HOST.format(setup=setup), LETTERS, homolog]
+    printed = subprocess.check_output(command, cwd=tmp_path, text=True)
+    expected = debfold(RnaSequence((LETTERS,)), alignment=(homolog,))
+    assert printed.strip() == str(expected.to_json())
 
 
 def test_reactivities_are_not_shifted_and_nan_means_no_data():
@@ -79,8 +122,7 @@ def test_windows_agree_with_the_whole_on_local_structure(monkeypatch):
     turned = [stem[::-1].translate(str.maketrans("ACG", "UGC")) for stem in stems]
     text = "".join(f"{a}GAAA{b}AAAAAAAA" for a, b in zip(stems, turned, strict=True))
     long = problem(text, unpaired=(53,), forced=((0, 159),))
-    for module in (windows, thermodynamics):
-        monkeypatch.setattr(module, "WINDOW", 60)
+    monkeypatch.setattr(windows, "WINDOW", 60)
     monkeypatch.setattr(windows, "LONGEST_WHOLE", 100)
     mean = ensemble_probabilities(long).mean(axis=0)
     starts = np.arange(0, len(text), 24)

@@ -1,19 +1,11 @@
 """The `debfold` program."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from e2efold.cli import options
-
-
-class Method(StrEnum):
-    BEST = "best"
-    NO_FAMILIES = "no-families"
-    PAPER = "paper"
-
 
 Weights = Annotated[
     Path | None, Option(metavar="FILE", help="The result of `e2efold train-debfold`.")
@@ -33,22 +25,12 @@ def debfold(
         ),
     ] = None,
     shape: options.Shape = None,
+    dms: options.Dms = None,
     msa: options.Msa = None,
-    constraints: Annotated[
-        str | None,
-        Option(
-            metavar="DOTBRACKET|FILE",
-            help="Brackets force a pair, x no pair and | some pair; dots are free.",
-        ),
-    ] = None,
+    constraints: Annotated[str | None, options.declared("constraints")] = None,
+    target: Annotated[str | None, options.declared("target")] = None,
     chain: options.Chain = None,
-    method: Annotated[
-        Method,
-        Option(
-            help="no-families does not look for tRNA and other classic families; "
-            "paper is the two-stage pipeline as published."
-        ),
-    ] = Method.BEST,
+    method: Annotated[str, options.declared("method")] = "best",
     weights: Weights = None,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
@@ -61,15 +43,18 @@ def debfold(
     \b
     debfold GGCAGCCAGACUUCGGUCUGGCUGCC
     debfold riboswitch.fasta --shape riboswitch.shape -o riboswitch.svg
+    debfold designs.fasta --target "((((....))))" -o designs
     debfold many.fasta -o structures --jobs 4
     """
     from e2efold.cli.foldings import fold_input
 
     keywords = {
         "shape": shape,
+        "dms": dms,
         "msa": msa,
         "constraints": constraints,
-        "method": method.value,
+        "target": target,
+        "method": method,
         "weights": weights,
     }
     fold_input(source, chain, keywords, output, jobs, scheduler, as_json)

@@ -13,10 +13,11 @@ from e2efold.formats.text import check_writable, file_suffix, write_text
 from e2efold.jobs.debfold_task import debfold_task, with_absolute_paths
 from e2efold.jobs.executors import run_one
 from e2efold.jobs.result_folder import ResultFolder
-from e2efold.secondary.result import SUFFIXES
+from e2efold.secondary.result import SUFFIXES, energy_lines
 from e2efold.secondary.weights import PACKAGED
 
-COLUMNS = ("dot_bracket", "confidence", "family")
+COLUMNS = ("dot_bracket", "confidence", "family", "free_energy")
+TARGET_COLUMNS = ("target_probability", "ensemble_defect", "target_free_energy")
 UNWRITTEN_KINDS = (".png", ".jpg", ".pdf", ".eps", ".ps", ".txt", ".db", ".cif", ".pdb")
 """Names that were surely meant for a file, not for a folder."""
 
@@ -49,14 +50,14 @@ def fold_input(
     if output:
         suffixes = tuple(suffix for suffix in SUFFIXES if suffix != ".json")
         settings = keywords | {"weights": keywords["weights"] or PACKAGED}
-        folder = ResultFolder(output, suffixes, settings, [source])
+        folder = ResultFolder(output, suffixes, settings, [source], "debfold")
     run_records(
         partial(debfold_task, keywords, suffixes),
         source,
         records,
         show=_show,
         folder=folder,
-        columns=COLUMNS,
+        columns=COLUMNS + (() if keywords["target"] is None else TARGET_COLUMNS),
         jobs=jobs,
         scheduler=scheduler,
         as_json=as_json,
@@ -87,4 +88,7 @@ def _fold_to_file(
 
 def _show(name: str, scores: Scores) -> None:
     structure = f"{scores['dot_bracket']} ({scores['confidence']:.2f})"
-    print(f">{printable(name)}", scores["sequence"], structure, sep="\n", flush=True)
+    lines = [f">{printable(name)}", scores["sequence"], structure]
+    if "ensemble_defect" in scores:  # as comments, so that it still reads as input
+        lines += [f"# {line}" for line in energy_lines(scores)]
+    print(*lines, sep="\n", flush=True)

@@ -11,10 +11,20 @@ from e2efold.molecule.pairs import CAN_PAIR, CANONICAL_PAIRS
 from e2efold.molecule.sequence import BASES, LETTERS
 
 SHORTEST_HAIRPIN = 3
+"""The fewest unpaired bases that a pair can enclose."""
+
+# The networks were trained on features made with these values: change none without
+# training again.
 RAREST_CANDIDATE = 2e-3
+"""A pair this likely under any of ViennaRNA's parameter sets is always a candidate."""
 EXTRA_CANDIDATES = 4
 """For each residue, beyond ViennaRNA's own: pseudoknots and stems that it misses."""
 STEM_REACH = 6
+"""How many pairs to either side count towards a helix's worth."""
+FREEING_COST = 0.7
+"""Of taking a base from its other partners, in kcal/mol."""
+SHORTEST_CHARGED_SPAN = 10
+"""Closing a loop costs the logarithm of its span, but never less than for this."""
 
 PAIR_KIND = np.array(
     [
@@ -41,11 +51,14 @@ class Candidates:
     pairs: np.ndarray
     """Sorted, i < j, shape (n, 2)."""
     pair_features: np.ndarray
-    """Shape (n, PAIR_FEATURES), starting with the algorithms' mean log-odds."""
+    """Shape (n, PAIR_FEATURES), starting with ViennaRNA's mean log-odds."""
 
 
 def find_candidates(codes: np.ndarray, ensembles: np.ndarray) -> Candidates:
-    """Describe an RNA from its base codes, (L,), and pair probabilities, (3, L, L)."""
+    """Describe an RNA from its base codes, (L,), and pair probabilities, (3, L, L).
+
+    The bare numbers in the features only bring each near the range -1 to 1.
+    """
     mean = ensembles.mean(axis=0)
     promise = _stem_promise(codes, mean)
     likely = np.triu(ensembles.max(axis=0) > RAREST_CANDIDATE, 1)
@@ -104,13 +117,14 @@ def _stem_promise(codes: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
     position = np.arange(len(codes), dtype=np.float32)
     span = position[None] - position[:, None]
     taken = probabilities.sum(axis=1)
-    own = STACKING[codes][:, codes] - 0.7 * (taken[:, None] + taken - 2 * probabilities)
+    rivals = taken[:, None] + taken - 2 * probabilities
+    own = STACKING[codes][:, codes] - FREEING_COST * rivals
     own[~CAN_PAIR[codes][:, codes] | (span <= SHORTEST_HAIRPIN)] = NO_PAIR
     outward, inward = np.zeros_like(own), np.zeros_like(own)
     for _ in range(STEM_REACH):
         np.maximum((own + outward)[:-1, 1:], 0, out=outward[1:, :-1])
         np.maximum((own + inward)[1:, :-1], 0, out=inward[:-1, 1:])
-    return own + outward + inward - np.log(np.maximum(span, 10))
+    return own + outward + inward - np.log(np.maximum(span, SHORTEST_CHARGED_SPAN))
 
 
 def crossing(probabilities: np.ndarray, i: np.ndarray, j: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from e2efold.secondary.weights import Parameters
 from e2efold.secondary.windows import one_partner_each
 
 COMPLETENESS = 0.9
-"""See `annotation_style`."""
+"""The networks are asked for a nearly complete structure: see `annotation_style`."""
 
 
 def corrected_probabilities(

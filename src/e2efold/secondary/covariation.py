@@ -3,24 +3,32 @@
 from collections.abc import Iterator
 
 import numpy as np
-import RNA
 
 from e2efold.molecule.pairs import CAN_PAIR
 from e2efold.molecule.sequence import LETTERS, RnaSequence
 from e2efold.secondary.decoding import decode
 from e2efold.secondary.thermodynamics import as_one_chain, fill_probabilities
+from e2efold.secondary.vienna import fold_compound
 from e2efold.secondary.windows import WINDOW, in_windows, is_windowed
 
 GAP = "-"
 MOST_ROWS, FEWEST_ROWS, RESIDUE_BUDGET = 24, 6, 12_000
 """Time grows with the rows, so a long alignment is folded with fewer."""
 LEAST_COVERAGE = 0.6
+"""Rows that lack more of the query are fragments, which would seem the most diverse."""
 MOST_TRUST = 0.95
+"""Below 1, so that no pair from an alignment counts as certain."""
 CONSERVED_TRUST = 0.2
 """In a stem that all rows can form, but in which no change is compensated."""
 AGREEMENT = (0.7, 0.9)
 """Trust grows from none to full as this share of a stem's pairs hold in the rows."""
-SURE_KNOT = 0.6
+WITNESS_DOUBT = 0.5
+"""What is left of the doubt in a stem after each compensated change."""
+LIKELY_PAIR = 0.4
+"""RNAalifold's pairs are examined from this probability."""
+SURE_KNOT, SHORTEST_KNOT = 0.6, 3
+"""The trust, and the pairs, that a crossing stem needs: a second pass finds some stem
+in any leftover bases, so it has to covary."""
 
 
 def consensus_probabilities(
@@ -66,15 +74,14 @@ def _fold(rows: np.ndarray) -> np.ndarray:
     if rows.shape[1] <= WINDOW // 2:
         leftover = _alifold(rows, np.flatnonzero(consensus.any(axis=1)))
         for i, j, trust in _stems(leftover, rows):
-            if len(i) >= 3 and trust > SURE_KNOT:
+            if len(i) >= SHORTEST_KNOT and trust > SURE_KNOT:
                 consensus[i, j] = consensus[j, i] = trust * leftover[i, j]
     return consensus
 
 
 def _alifold(rows: np.ndarray, blocked: np.ndarray) -> np.ndarray:
-    """RNAalifold with RIBOSUM scores, as Bernhart et al. (2008) weigh them."""
-    details = RNA.md(ribo=1, cv_fact=0.6, nc_fact=0.5)
-    compound = RNA.fold_compound(["".join(row) for row in rows], details)
+    """RNAalifold's pair probabilities, with the `blocked` columns unpaired."""
+    compound = fold_compound(["".join(row) for row in rows])
     for base in blocked.tolist():
         compound.hc_add_up(base + 1)
     probabilities = np.zeros((rows.shape[1], rows.shape[1]), dtype=np.float32)
@@ -92,12 +99,12 @@ def _stems(
     several rows, and seldom one alone.
     """
     codes = np.vectorize(LETTERS.find)(rows)  # a gap gets -1, which indexes N
-    for stem in decode(probabilities, (0.4,)).stems():
+    for stem in decode(probabilities, (LIKELY_PAIR,)).stems():
         i, j = np.array(stem).T
         first, second = codes[:, i], codes[:, j]
         pairing, present = CAN_PAIR[first, second], (first >= 0) | (second >= 0)
         changed = (first != first[0]) & (second != second[0]) & pairing
         witnesses = min(changed.any(axis=0).sum(), changed.any(axis=1).sum())
         agreement = np.interp(pairing.sum() / (present.sum() + 1), AGREEMENT, (0, 1))
-        doubt = (1 - CONSERVED_TRUST) * 0.5**witnesses
+        doubt = (1 - CONSERVED_TRUST) * WITNESS_DOUBT**witnesses
         yield i, j, float(MOST_TRUST * agreement * (1 - doubt))

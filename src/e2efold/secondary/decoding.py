@@ -7,10 +7,25 @@ from e2efold.molecule.sequence import RnaSequence
 from e2efold.scoring.metrics import pair_scores
 
 LAYERS = 3
+"""The nested structure, and two levels of pseudoknot."""
 THRESHOLD_SHARE, LOWEST_THRESHOLD = 0.55, 0.15
+"""Theory gives a share of one half (see `decode`); these were chosen on validation
+RNAs."""
 LONE_KNOT = 0.5
 """The probability that a crossing pair needs if none is stacked on it."""
-RAREST_ALTERNATIVE, STEM_NOISE, DISTINCT_F1 = 0.01, 2.0, 0.9
+
+RAREST_ALTERNATIVE = 0.01
+"""Rarer pairs take no part in other pairings."""
+STEM_NOISE = 2.0
+"""The spread of the random change in a stem's log-weight."""
+LEAST_UNPAIRED = 0.02
+"""Even a base that is surely paired keeps this chance to come free."""
+DRAWS = 12
+"""For each pairing wanted, since many draws repeat one another."""
+DRAWN_THRESHOLDS = (0.35, 0.6)
+"""For a draw's nested pairs, and for its pseudoknots, which noise makes too readily."""
+DISTINCT_F1 = 0.9
+"""Two pairings that agree better than this count as one."""
 
 
 def decode(
@@ -49,14 +64,14 @@ def alternatives(
     order = np.lexsort((i, i + j))
     i, j = i[order], j[order]
     stem = np.cumsum((np.diff(i, prepend=-2) != 1) | (np.diff(j, prepend=0) != -1))
-    unpaired = np.maximum(1 - probabilities.sum(axis=1), 0.02)
+    unpaired = np.maximum(1 - probabilities.sum(axis=1), LEAST_UNPAIRED)
     random, drawn = np.random.default_rng(seed), []
-    for _ in range(12 * (n - 1)):
+    for _ in range(DRAWS * (n - 1)):
         noise = random.normal(0, STEM_NOISE, len(i) + 1)[stem]
         weights = probabilities[i, j] * np.exp(noise)
         total = unpaired + np.bincount(np.r_[i, j], np.tile(weights, 2), len(sequence))
         shares = weights / np.sqrt(total[i] * total[j])
-        stems = _decode(len(sequence), i, j, shares, (0.35, 0.6)).stems()
+        stems = _decode(len(sequence), i, j, shares, DRAWN_THRESHOLDS).stems()
         kept = (pair for stem in stems if len(stem) > 1 for pair in stem)
         drawn.append(BasePairs.from_pairs(len(sequence), kept))
 

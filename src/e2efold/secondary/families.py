@@ -9,10 +9,13 @@ from e2efold.secondary.candidates import SHORTEST_HAIRPIN
 from e2efold.secondary.profiles import Profile, ProfileLibrary, align
 
 SHORTLIST = 2
+"""This many profiles, the best by letters alone, get the slower look at their pairs."""
 SHORTLIST_SCORE, SHORTLIST_SPREAD = 8.0, 10.0
 """Above the logarithm of the length, and below the best, by letters alone."""
-DOUBTFUL_SCORE, CERTAIN_SCORE = 15.0, 22.0
+LOWEST_SCORE = 22.0
+"""Weaker matches did not improve the folds of training and validation RNAs."""
 REALIGNMENTS = 2
+"""Rounds of belief propagation; each costs one more alignment."""
 STEM_ODDS = np.array([0.2, 0.6, 1.3, 2.6, 3.2, 4.0], dtype=np.float32)
 """Of a consensus pair, for bases that cannot pair, or can in a run of 1, 2, 3..."""
 
@@ -25,7 +28,9 @@ class FamilyMatch:
     score: float
     """The log-odds against a random sequence."""
     probabilities: np.ndarray
-    """Of the consensus pairs, lower for a doubtful match: symmetric, shape (L, L)."""
+    """Of the consensus pairs that the bases can form: symmetric, shape (L, L)."""
+    mismatches: float
+    """How many consensus pairs are expected to fall on bases that cannot pair."""
 
 
 def match_family(codes: np.ndarray, library: ProfileLibrary) -> FamilyMatch | None:
@@ -40,12 +45,13 @@ def match_family(codes: np.ndarray, library: ProfileLibrary) -> FamilyMatch | No
     odds = _pairing_odds(codes)
     placements = ((*_place(codes, odds, p), p) for p in shortlist)
     score, posterior, profile = max(placements, key=lambda placement: placement[0])
-    if score <= DOUBTFUL_SCORE:
+    if score < LOWEST_SCORE:
         return None
-    trust = np.interp(score, (DOUBTFUL_SCORE, CERTAIN_SCORE), (0, 1))
     first, second = posterior[:, profile.pairs.T].transpose(1, 0, 2)
-    placed = (first * profile.pair_frequencies * float(trust)) @ second.T
-    return FamilyMatch(profile.name, score, (placed + placed.T) * (odds > STEM_ODDS[0]))
+    placed = (first * profile.pair_frequencies) @ second.T
+    possible = (placed + placed.T) * (odds > STEM_ODDS[0])
+    mismatches = float(placed.sum() - possible.sum() / 2)
+    return FamilyMatch(profile.name, score, possible, mismatches)
 
 
 def _place(

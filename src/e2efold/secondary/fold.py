@@ -1,7 +1,8 @@
 """DEBFold: from a sequence, and any evidence, to base pairs.
 
-1. Homologs, from an alignment or from the packaged families, suggest some pairs.
-2. Three thermodynamic algorithms fill in around the surest of those.
+1. Homologs suggest some pairs: an alignment, or a packaged family as far as free
+   energy allows.
+2. ViennaRNA fills in around the surest of those, under three sets of parameters.
 3. A network corrects their probabilities, and adds pseudoknots.
 """
 
@@ -12,8 +13,8 @@ import numpy as np
 
 from e2efold.errors import InputError
 from e2efold.formats.pairs import read_marks
+from e2efold.formats.probing import ProbingSource, read_reactivities
 from e2efold.formats.sequences import check_length
-from e2efold.formats.shape import check_shape
 from e2efold.molecule.pairs import OPENERS, BasePairs
 from e2efold.molecule.sequence import MAX_LENGTH_2D, RnaSequence
 from e2efold.secondary.candidates import crossing
@@ -21,13 +22,17 @@ from e2efold.secondary.constraints import Constraints
 from e2efold.secondary.correction import corrected_probabilities
 from e2efold.secondary.covariation import consensus_probabilities
 from e2efold.secondary.decoding import decode
+from e2efold.secondary.design import free_energy, score_target
+from e2efold.secondary.dms import pairing_costs
 from e2efold.secondary.families import match_family
+from e2efold.secondary.quadruplex import quadruplex_notes
 from e2efold.secondary.result import SecondaryStructure
 from e2efold.secondary.thermodynamics import (
     FoldingProblem,
     as_one_chain,
     ensemble_probabilities,
 )
+from e2efold.secondary.weighing import SURE, Verdict, weigh_family
 from e2efold.secondary.weights import Weights, load_weights
 from e2efold.secondary.windows import (
     LONGEST_WHOLE,
@@ -39,24 +44,28 @@ from e2efold.secondary.windows import (
 __all__ = ["METHODS", "SecondaryStructure", "debfold", "pair_probabilities"]
 
 METHODS = ("best", "no-families", "paper")
-SURE = 0.6
-"""A suggested pair this likely is forced on the algorithms."""
 VALIDATED_LENGTH = 600
+"""The longest RNAs of the test sets."""
+FLEXIBLE = 1.5
+"""A proposed pair fades as a base's reactivity rises from 1 below this, to this."""
 
 
 def debfold(
     sequence: RnaSequence,
     *,
-    shape: np.ndarray | None = None,
+    shape: ProbingSource = None,
+    dms: ProbingSource = None,
     alignment: tuple[str, ...] = (),
     constraints: str | Path | None = None,
+    target: str | Path | None = None,
     method: str = METHODS[0],
     weights: str | Path | None = None,
 ) -> SecondaryStructure:
     """Predict the secondary structure of one RNA or complex.
 
-    `shape` has a reactivity for each residue, or NaN; `alignment` has rows of the
-    sequence's length; `constraints` is dot-bracket with `x` and `|`, or a file.
+    `shape` and `dms` are files, or have a reactivity or NaN for each residue;
+    `alignment` has rows of the sequence's length; `constraints` is dot-bracket with
+    `x` and `|`, or a file. `target`, a structure to score, does not guide the fold.
     """
     check_length(len(sequence), MAX_LENGTH_2D)
     if method not in METHODS:
@@ -64,14 +73,29 @@ def debfold(
     marks = "." * len(sequence)
     if constraints is not None:
         marks = read_marks(constraints, sequence, "The constraint")
+    wanted = None
+    if target is not None:
+        check_length(len(sequence), LONGEST_WHOLE)
+        wanted = BasePairs.from_dot_bracket(read_marks(target, sequence, "The target"))
+    by_shape = read_reactivities(shape, sequence, "SHAPE")
+    by_dms = read_reactivities(dms, sequence, "DMS")
     job = _Job(
         sequence,
-        None if shape is None else check_shape(shape, sequence),
+        by_shape.values if by_shape else None,
+        by_dms.values if by_dms else None,
         alignment,
         Constraints.from_marks(marks, sequence),
         load_weights(weights),
     )
-    return _as_published(job) if method == "paper" else _fold(job, method == "best")
+    result = _as_published(job) if method == "paper" else _fold(job, method == "best")
+
+    notes = [note for data in (by_shape, by_dms) if data for note in data.notes]
+    notes += [*result.notes, *quadruplex_notes(sequence), *_length_notes(sequence)]
+    if wanted is not None:
+        scores, remarks = score_target(sequence, wanted, result.probabilities)
+        result, notes = replace(result, target=scores), [*notes, *remarks]
+    energy = free_energy(sequence, result.pairs)
+    return replace(result, notes=tuple(notes), free_energy=energy)
 
 
 def pair_probabilities(
@@ -91,72 +115,95 @@ def pair_probabilities(
 class _Job:
     sequence: RnaSequence
     shape: np.ndarray | None
+    dms: np.ndarray | None
     alignment: tuple[str, ...]
     constraints: Constraints
     weights: Weights
 
     def problem(self, settled: BasePairs) -> FoldingProblem:
-        """The algorithms know no pseudoknots, so those bases are kept from them."""
+        """ViennaRNA knows no pseudoknots, so those bases are kept from it."""
         nested, *knots = settled.layers() or [settled]
         knotted = [base for layer in knots for pair in layer.pairs for base in pair]
         unpaired = (*self.constraints.unpaired, *knotted)
         paired = tuple(set(self.constraints.paired) - set(knotted))
-        return FoldingProblem(self.sequence, self.shape, nested.pairs, unpaired, paired)
+        costs = None if self.dms is None else pairing_costs(self.dms)
+        return FoldingProblem(
+            self.sequence, self.shape, nested.pairs, unpaired, paired, costs
+        )
 
     def result(
         self, pairs: BasePairs, probabilities: np.ndarray, notes: tuple[str, ...] = ()
     ) -> SecondaryStructure:
         pairs = self.constraints.enforce(pairs, self.problem(self.constraints.pairs))
-        notes += _length_notes(self.sequence)
         return SecondaryStructure(self.sequence, pairs, probabilities, notes)
 
     def doubt_reactive(self, probabilities: np.ndarray) -> np.ndarray:
-        """Weaken the pairs of bases that SHAPE shows to be flexible."""
-        if self.shape is None:
+        """Weaken the pairs of bases that probing shows to be flexible."""
+        given = [values for values in (self.shape, self.dms) if values is not None]
+        if not given:
             return probabilities
-        quiet = np.clip(1.5 - np.nan_to_num(self.shape), 0, 1).astype(np.float32)
+        reactivities = np.nan_to_num(given).max(axis=0)
+        quiet = np.clip(FLEXIBLE - reactivities, 0, 1).astype(np.float32)
         return probabilities * quiet * quiet[:, None]
 
 
 def _fold(job: _Job, with_families: bool) -> SecondaryStructure:
-    suggested, family, notes = _suggestions(job, with_families)
-    job.constraints.impose(suggested)
-    settled = decode(suggested, (SURE,) * len(OPENERS))
-    ensembles = ensemble_probabilities(job.problem(settled))
-    probabilities = corrected_probabilities(
-        job.sequence, ensembles, job.weights.pair_networks
-    )
-    if job.shape is not None:  # the algorithms have heeded it, but the network has not
-        heeded = np.minimum(probabilities, ensembles.mean(axis=0))
-        probabilities = heeded + job.doubt_reactive(probabilities - heeded)
-    _overlay(probabilities, suggested)
-    job.constraints.impose(probabilities)
-    result = job.result(decode(probabilities), probabilities, notes)
-    return replace(result, family=family)
-
-
-def _suggestions(
-    job: _Job, with_families: bool
-) -> tuple[np.ndarray, str | None, tuple[str, ...]]:
-    """Pair probabilities from homologs, the family among them, and notes."""
-    joined, places = as_one_chain(job.sequence)
-    suggested = np.zeros((len(places), len(places)), dtype=np.float32)
-    family, notes = None, []
-    if with_families and (match := match_family(joined.codes, job.weights.library)):
-        suggested, family = match.probabilities[places][:, places], match.name
-        notes.append(f"It resembles the family {family}, whose pairs guided the fold.")
+    verdict = _family_verdict(job) if with_families else None
+    notes, consensus = [verdict.note] if verdict else [], None
     if job.alignment:
         consensus = consensus_probabilities(job.sequence, job.alignment)
         if consensus is None:
             notes.append("The alignment has no usable homolog, so it had no effect.")
-        else:
-            _overlay(suggested, consensus)
+        elif not consensus.any():
+            notes.append("The alignment supports no stem, so it had no effect.")
+
+    guiding = verdict if verdict and verdict.guides else None
+    probabilities = _probabilities(job, guiding, consensus)
+    if guiding and guiding.doubt:
+        probabilities += guiding.doubt * (
+            _probabilities(job, None, consensus) - probabilities
+        )
+    result = job.result(decode(probabilities), probabilities, tuple(notes))
+    return replace(result, family=guiding.family if guiding else None)
+
+
+def _family_verdict(job: _Job) -> Verdict | None:
+    joined, places = as_one_chain(job.sequence)
+    if not (match := match_family(joined.codes, job.weights.library)):
+        return None
+    match = replace(match, probabilities=match.probabilities[places][:, places])
+    given = job.constraints.pairs
+    return weigh_family(match, job.problem(given), given)
+
+
+def _probabilities(
+    job: _Job, family: Verdict | None, consensus: np.ndarray | None
+) -> np.ndarray:
+    """All three stages, given what homologs suggest: shape (L, L)."""
+    suggested = np.zeros((len(job.sequence),) * 2, dtype=np.float32)
+    if family:
+        suggested += family.probabilities
+    if consensus is not None:
+        _overlay(suggested, consensus)
     if job.constraints.pairs.pairs:  # the user may be asking for another conformation
         unexpected = job.constraints.pairs.matrix * (suggested < SURE)
         i, j = np.nonzero(np.triu(suggested))
         clear = crossing(unexpected, i, j) < 0.5
         suggested[i, j] = suggested[j, i] = suggested[i, j] * clear
-    return job.doubt_reactive(suggested), family, tuple(notes)
+    suggested = job.doubt_reactive(suggested)
+    job.constraints.impose(suggested)
+
+    settled = decode(suggested, (SURE,) * len(OPENERS))
+    ensembles = ensemble_probabilities(job.problem(settled))
+    probabilities = corrected_probabilities(
+        job.sequence, ensembles, job.weights.pair_networks
+    )
+    if job.shape is not None or job.dms is not None:  # the network has not seen them
+        heeded = np.minimum(probabilities, ensembles.mean(axis=0))
+        probabilities = heeded + job.doubt_reactive(probabilities - heeded)
+    _overlay(probabilities, suggested)
+    job.constraints.impose(probabilities)
+    return probabilities
 
 
 def _overlay(probabilities: np.ndarray, top: np.ndarray) -> None:
@@ -171,8 +218,8 @@ def _overlay(probabilities: np.ndarray, top: np.ndarray) -> None:
 def _as_published(job: _Job) -> SecondaryStructure:
     from e2efold.secondary.paper import two_stage_fold  # imports PyTorch
 
-    if job.shape is not None or job.alignment:
-        raise InputError("The paper's method takes no SHAPE data and no alignment.")
+    if job.shape is not None or job.dms is not None or job.alignment:
+        raise InputError("The paper's method takes no SHAPE data, DMS or alignment.")
     check_length(len(job.sequence), LONGEST_WHOLE)
     problem = job.problem(job.constraints.pairs)
     nested, probabilities = two_stage_fold(problem, job.weights.base_network)

@@ -24,6 +24,7 @@ WINDOW = 4
 """A pair sees the probabilities of the pairs this near, at both of its ends."""
 WINDOW_CELLS = (2 * WINDOW + 1) ** 2
 DILATIONS = (1, 2, 1, 4)
+"""The spacing of the neighbours that a base hears, round by round."""
 STYLE_FEATURES = 3
 
 

@@ -17,9 +17,11 @@ from e2efold.formats.text import file_suffix, write_text
 from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.secondary.decoding import expected_f1
+from e2efold.secondary.design import TargetScores
 
 SUFFIXES = (".dbn", ".ct", ".bpseq", ".svg", ".json")
 LISTED_PROBABILITY = 0.05
+"""Rarer pairs are left out of the JSON, to keep it small."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,10 @@ class SecondaryStructure:
     name: str = DEFAULT_NAME
     numbers: tuple[int, ...] | None = None
     """The residue numbers of a source structure, for the diagram."""
+    free_energy: float | None = None
+    """Of `pairs` less any pseudoknot, in kcal/mol, under Turner 2004 at 37 °C."""
+    target: TargetScores | None = None
+    """How well the sequence takes the structure that the user asked about."""
 
     @property
     def dot_bracket(self) -> str:
@@ -62,9 +68,21 @@ class SecondaryStructure:
             "dot_bracket": self.dot_bracket,
             "confidence": round(self.confidence, 3),
             "family": self.family,
+            "free_energy": self.free_energy,
+            **self._target_scores(),
             "pairs": [listed(i, j) for i, j in self.pairs.pairs],
             "other_pairs": [listed(i, j) for i, j in likely if (i, j) not in chosen],
             "notes": list(self.notes),
+        }
+
+    def _target_scores(self) -> dict[str, float | None]:
+        if self.target is None:
+            return {}
+        chance = self.target.probability
+        return {
+            "target_probability": chance and float(f"{chance:.4g}"),
+            "ensemble_defect": round(self.target.ensemble_defect, 4),
+            "target_free_energy": self.target.free_energy,
         }
 
     def text(self, suffix: str) -> str:
@@ -98,3 +116,23 @@ class SecondaryStructure:
             title=title,
             numbers=self.numbers,
         )
+
+
+def energy_lines(scores: dict[str, Any]) -> list[str]:
+    """The free energy and any target's figures in `to_json`, for people to read."""
+    lines = []
+    if (energy := scores.get("free_energy")) is not None:
+        knot = " without the pseudoknot" if "[" in scores["dot_bracket"] else ""
+        lines.append(f"Free energy{knot}: {energy:.2f} kcal/mol")
+    if "ensemble_defect" in scores:
+        parts = [
+            wording.format(scores[key])
+            for key, wording in (
+                ("target_probability", "probability {:.3g}"),
+                ("ensemble_defect", "ensemble defect {:.3f}"),
+                ("target_free_energy", "free energy {:.2f} kcal/mol"),
+            )
+            if scores[key] is not None
+        ]
+        lines.append(f"Target: {', '.join(parts)}")
+    return lines

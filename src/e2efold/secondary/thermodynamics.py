@@ -1,8 +1,7 @@
-"""ViennaRNA under three sets of energy parameters, without its global state."""
+"""ViennaRNA under three sets of energy parameters, with evidence and constraints."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from typing import Self
 
 import numpy as np
@@ -11,9 +10,9 @@ import RNA
 from e2efold.errors import E2EFoldError
 from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import UNKNOWN, RnaSequence
-from e2efold.secondary.windows import WINDOW, in_windows, is_windowed
+from e2efold.secondary.vienna import PARAMETER_SETS, TURNER, fold_compound
+from e2efold.secondary.windows import in_windows, is_windowed
 
-PARAMETER_SETS = ("Turner2004", "Andronescu2007", "Langdon2018")
 SMALLEST_PROBABILITY = 1e-3
 """Rarer pairs count as absent."""
 
@@ -30,6 +29,7 @@ FAILED_ENERGY = 9e4
 USABLE_RANGE = 400.0
 """How far off, in kcal/mol, the scale may be before doubles lose their digits."""
 LINKER = 4
+"""Unknown bases between joined chains: enough for a hairpin loop."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,22 +44,43 @@ class FoldingProblem:
     unpaired: tuple[int, ...] = ()
     paired: tuple[int, ...] = ()
     """Bases that need some partner."""
+    pairing_costs: np.ndarray | None = None
+    """What each base pays to have any partner, in kcal/mol, shape (L,)."""
+    favoured: tuple[tuple[int, int, float], ...] = ()
+    """Pairs, each with what it gains, in kcal/mol."""
 
     def moved(self, sequence: RnaSequence, places: np.ndarray) -> Self:
         """Restate it for a sequence that has residue k at `places[k]`, or not (-1)."""
         kept, to = places >= 0, places.tolist()
-        shape = None
-        if self.shape is not None:
-            shape = np.full(len(sequence), np.nan)
-            shape[places[kept]] = self.shape[kept]
+
+        def spread(values: np.ndarray | None, blank: float) -> np.ndarray | None:
+            if values is None:
+                return None
+            moved = np.full(len(sequence), blank)
+            moved[places[kept]] = values[kept]
+            return moved
+
         cut = [k for pair in self.forced if not kept[list(pair)].all() for k in pair]
         return type(self)(
             sequence,
-            shape,
+            spread(self.shape, np.nan),
             tuple((to[i], to[j]) for i, j in self.forced if kept[i] and kept[j]),
             tuple(to[k] for k in (*self.unpaired, *cut) if kept[k]),
             tuple(to[k] for k in self.paired if kept[k]),
+            spread(self.pairing_costs, 0.0),
+            tuple(
+                (to[i], to[j], gain)
+                for i, j, gain in self.favoured
+                if kept[i] and kept[j]
+            ),
         )
+
+    def window(self, part: slice) -> Self:
+        """Restate it for a part of its one chain."""
+        piece = RnaSequence((self.sequence.letters[part],))
+        places = np.full(len(self.sequence), -1)
+        places[part] = np.arange(len(piece))
+        return self.moved(piece, places)
 
 
 def as_one_chain(sequence: RnaSequence) -> tuple[RnaSequence, np.ndarray]:
@@ -68,33 +89,39 @@ def as_one_chain(sequence: RnaSequence) -> tuple[RnaSequence, np.ndarray]:
     return joined, np.arange(len(sequence)) + LINKER * sequence.chain_index
 
 
-def ensemble_probabilities(problem: FoldingProblem) -> np.ndarray:
-    """Pair probabilities under each parameter set: symmetric, shape (3, L, L).
+def ensemble_probabilities(
+    problem: FoldingProblem, parameter_sets: tuple[str, ...] = PARAMETER_SETS
+) -> np.ndarray:
+    """Pair probabilities under each parameter set: symmetric, shape (sets, L, L).
 
     Several chains are folded as one complex if they can form one.
     """
     sequence = problem.sequence
     if not is_windowed(sequence):
-        return _whole_ensembles(problem)
-
-    def fold_window(part: slice) -> np.ndarray:
-        places = np.full(len(sequence), -1)
-        places[part] = np.arange(WINDOW)
-        piece = RnaSequence((sequence.letters[part],))
-        return _whole_ensembles(problem.moved(piece, places))
-
-    return in_windows(len(sequence), fold_window)
+        return _whole_ensembles(problem, parameter_sets)
+    return in_windows(
+        len(sequence),
+        lambda part: _whole_ensembles(problem.window(part), parameter_sets),
+    )
 
 
-def minimum_energy_pairs(
-    problem: FoldingProblem, parameter_set: str = PARAMETER_SETS[0]
-) -> BasePairs:
-    """The nested structure of lowest free energy."""
+def minimum_energy_fold(
+    problem: FoldingProblem, parameter_set: str = TURNER
+) -> tuple[BasePairs, float]:
+    """The nested structure of lowest free energy, and that energy in kcal/mol."""
     for compound, places in _attempts(problem, parameter_set):
         structure, energy = compound.mfe()
         if energy < FAILED_ENERGY and len(structure) == compound.length:
-            return BasePairs.from_dot_bracket("".join(structure[k] for k in places))
-    return BasePairs(len(problem.sequence))
+            marks = "".join(structure[k] for k in places)
+            return BasePairs.from_dot_bracket(marks), energy
+    return BasePairs(len(problem.sequence)), 0.0
+
+
+def minimum_energy_pairs(
+    problem: FoldingProblem, parameter_set: str = TURNER
+) -> BasePairs:
+    """The structure of `minimum_energy_fold`."""
+    return minimum_energy_fold(problem, parameter_set)[0]
 
 
 def fill_probabilities(
@@ -119,11 +146,13 @@ def fill_probabilities(
     return None if estimate is None else fill_probabilities(matrix, compound)
 
 
-def _whole_ensembles(problem: FoldingProblem) -> np.ndarray:
+def _whole_ensembles(
+    problem: FoldingProblem, parameter_sets: tuple[str, ...]
+) -> np.ndarray:
     length = len(problem.sequence)
-    ensembles = np.zeros((len(PARAMETER_SETS), length, length), dtype=np.float32)
+    ensembles = np.zeros((len(parameter_sets), length, length), dtype=np.float32)
     energy = TYPICAL_ENERGY * length if length <= UNSCALED_LENGTH else None
-    for k, name in enumerate(PARAMETER_SETS):
+    for k, name in enumerate(parameter_sets):
         for compound, places in _attempts(problem, name):
             matrix = np.zeros((compound.length, compound.length), dtype=np.float32)
             if (found := fill_probabilities(matrix, compound, energy)) is not None:
@@ -151,17 +180,16 @@ def _attempts(
 def _compound(
     problem: FoldingProblem, parameter_set: str, enforce: bool
 ) -> RNA.fold_compound:
-    compound = RNA.fold_compound(str(problem.sequence))
-    energies, weights = _parameters(parameter_set)
-    # Unless these match its own, a compound goes back to the process-wide set.
-    for details in (energies.model_details, weights.model_details):
-        details.window_size = details.max_bp_span = len(problem.sequence)
-    compound.params_subst(energies)
-    compound.exp_params_subst(weights)
+    compound = fold_compound(str(problem.sequence), parameter_set)
     if problem.shape is not None:
         reactivities = np.nan_to_num(problem.shape, nan=NO_REACTIVITY).tolist()
         from_one = [NO_REACTIVITY, *reactivities]
         compound.sc_add_SHAPE_deigan(from_one, SHAPE_SLOPE, SHAPE_INTERCEPT)
+    if problem.pairing_costs is not None:
+        for i in np.flatnonzero(problem.pairing_costs).tolist():
+            compound.sc_add_up(i + 1, -float(problem.pairing_costs[i]))
+    for i, j, gain in problem.favoured:
+        compound.sc_add_bp(i + 1, j + 1, -gain)
     anywhere = RNA.CONSTRAINT_CONTEXT_ALL_LOOPS
     firmly = anywhere | RNA.CONSTRAINT_CONTEXT_ENFORCE * enforce
     for i in problem.paired:
@@ -171,13 +199,3 @@ def _compound(
     for i in problem.unpaired:
         compound.hc_add_up(i + 1, anywhere)
     return compound
-
-
-@cache
-def _parameters(name: str) -> tuple[RNA.param, RNA.exp_param]:
-    """Loading a set is slow and process-wide, so each is loaded once and copied."""
-    getattr(RNA, f"params_load_RNA_{name}")()
-    try:
-        return RNA.param(), RNA.exp_param()
-    finally:
-        RNA.params_load_RNA_Turner2004()

@@ -5,14 +5,12 @@ import numpy as np
 from e2efold.molecule.pairs import UNPAIRED, BasePairs
 from e2efold.molecule.sequence import BASES, LETTERS
 from e2efold.secondary.decoding import decode, maximum_expected_accuracy
-from e2efold.secondary.thermodynamics import (
-    PARAMETER_SETS,
-    FoldingProblem,
-    minimum_energy_pairs,
-)
+from e2efold.secondary.thermodynamics import FoldingProblem, minimum_energy_pairs
+from e2efold.secondary.vienna import PARAMETER_SETS
 
 VOTE_FEATURES = len(BASES) + 6
 IPKNOT_THRESHOLDS = (1 / 3, 1 / 5)
+"""1 / (gamma + 1) for a gamma of 2 and of 4. The paper's network was trained on it."""
 
 
 def minimum_energy_folds(problem: FoldingProblem) -> list[BasePairs]:

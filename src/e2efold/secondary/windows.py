@@ -9,6 +9,7 @@ from e2efold.molecule.sequence import RnaSequence
 LONGEST_WHOLE = 1600
 """Enough for a small ribosomal subunit's RNA."""
 WINDOW = 1000
+"""Windows overlap by half, so every pair within 500 nt lies whole in one."""
 
 
 def is_windowed(sequence: RnaSequence) -> bool:

@@ -23,6 +23,15 @@ T = TypeVar("T")
 
 KINDS = ("guide", "predicted", "published", "classic")
 """Of family, from the least trusted labels up. Guides are miRNAs and snoRNAs."""
+GUIDES_PER_FAMILY = 3
+"""They are over half of Rfam's seeds, and their labels are the least trusted."""
+LONGEST_ORDINARY, LONGEST_CLASSIC = 300, 420
+"""Folding takes cubic time, so only the classic families may be longer."""
+FAMILY_DAMPING = 0.6
+"""A member is drawn less often by its family's size to this power."""
+DOMAIN_SPANS, DOMAIN_PAIRS, DANGLING_SHARE = (18, 60), 5, 0.4
+"""A stem-loop that is cut out: its span, its fewest pairs, and how often it may keep
+unpaired ends."""
 
 
 @dataclass(frozen=True)
@@ -52,15 +61,19 @@ def training_examples(folder: Path) -> list[Example]:
     examples = []
     for example in read_examples(folder, "train"):
         seen[example.family] += 1
-        repeated = example.kind == "guide" and seen[example.family] > 3
-        if len(example.sequence) <= 300 and not repeated:
+        repeated = example.kind == "guide" and seen[example.family] > GUIDES_PER_FAMILY
+        if len(example.sequence) <= LONGEST_ORDINARY and not repeated:
             examples.append(example)
     classic = read_examples(folder, "extra_rfam_classic")
     curated = read_examples(folder, "extra_bprna_tr0")
     return [
         *examples,
-        *(e for e in classic if len(e.sequence) <= 420),
-        *(e for e in curated if e.family == NO_FAMILY and len(e.sequence) <= 300),
+        *(e for e in classic if len(e.sequence) <= LONGEST_CLASSIC),
+        *(
+            e
+            for e in curated
+            if e.family == NO_FAMILY and len(e.sequence) <= LONGEST_ORDINARY
+        ),
     ]
 
 
@@ -68,7 +81,9 @@ def sampling_weights(examples: list[Example], weights: tuple[float, ...]) -> np.
     """From a weight for each kind to chances, (n,). A family's size matters little."""
     sizes = Counter(example.family for example in examples)
     weight = dict(zip(KINDS, weights, strict=True))
-    chances = np.array([weight[e.kind] / sizes[e.family] ** 0.6 for e in examples])
+    chances = np.array(
+        [weight[e.kind] / sizes[e.family] ** FAMILY_DAMPING for e in examples]
+    )
     return chances / chances.sum()
 
 
@@ -109,15 +124,16 @@ def hairpin_domains(examples: list[Example]) -> list[Example]:
     domains = []
     for number, example in enumerate(examples):
         random, partners = np.random.default_rng(number), example.pairs.partners
-        closing = [(i, j) for i, j in example.pairs.pairs if 18 <= j - i <= 60]
+        low, high = DOMAIN_SPANS
+        closing = [(i, j) for i, j in example.pairs.pairs if low <= j - i <= high]
         if example.kind == "guide" or not closing:
             continue
         start, end = closing[random.integers(len(closing))]
-        for _ in range(random.integers(3) * (random.random() < 0.4)):  # dangling ends
+        for _ in range(random.integers(3) * (random.random() < DANGLING_SHARE)):
             start -= int(start > 0 and partners[start - 1] == UNPAIRED)
             end += int(end + 1 < len(partners) and partners[end + 1] == UNPAIRED)
         inside = [p for p in example.pairs.indices if start <= p[0] and p[1] <= end]
-        if len(inside) >= 5:
+        if len(inside) >= DOMAIN_PAIRS:
             sequence = RnaSequence((example.sequence.letters[start : end + 1],))
             pairs = BasePairs.from_pairs(len(sequence), np.array(inside) - start)
             domains.append(replace(example, sequence=sequence, pairs=pairs))

@@ -19,6 +19,8 @@ Encoded = dict[str, Tensor]
 
 PAIRED_WEIGHT = 1.8
 """The paper's weight on paired bases."""
+WARM_UP = 0.03
+"""The share of the steps over which the learning rate rises from zero."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ def descend(
     for step in range(first_step, recipe.steps):
         random = np.random.default_rng([recipe.seed, step])
         torch.manual_seed(int(random.integers(2**31)))
-        warm_up = min(1, (step + 1) / (0.03 * recipe.steps))
+        warm_up = min(1, (step + 1) / (WARM_UP * recipe.steps))
         decay = (1 + math.cos(math.pi * step / recipe.steps)) / 2
         for group in optimizer.param_groups:
             group["lr"] = recipe.learning_rate * warm_up * decay

@@ -13,12 +13,21 @@ from e2efold.training.labelled import NO_FAMILY
 from e2efold.training.secondary.dataset import Example
 
 FEWEST_MEMBERS, LONGEST_MEMBER, RESIDUES_PER_FAMILY = 5, 480, 14_000
+"""A profile needs this many members; the other two bound the time of fitting it."""
 ITERATIONS = 2
+"""Rounds of Baum-Welch for a draft; the final profile gets one more."""
 COMMON_INSERTION = 0.4
+"""Where this share of the members have an insertion, it gets columns of its own."""
 ADOPTION_SCORE = 20.0
+"""The log-odds, by letters alone, at which an RNA of no family joins one."""
+COMMON_PAIR = 0.3
+"""Two columns pair in the consensus if they do in this share of the members."""
+SUBSTITUTION_WEIGHT = 1.5
+"""Imagined members, with letters like those seen, that allow for distant relatives."""
 RELATED = 0.75
 """The identity above which members count as close relatives."""
 
+# Priors, for columns that few members fill. Transitions outweigh transversions.
 USUAL_ROLES = np.array([0.45, 0.275, 0.275])
 USUAL_GAPS = np.array([0.02, 0.75, 0.02, 0.8])[:, None]
 GAP_PRIOR_WEIGHT = np.array([4.0, 2.0, 4.0, 2.0])[:, None]
@@ -116,7 +125,7 @@ def _estimate(name: str, members: list[Counts]) -> tuple[Profile, np.ndarray]:
     total = _add_up(members)
     seen = total.letters + 0.01
     similar = seen @ SUBSTITUTIONS
-    letters = seen + 1.5 * similar / similar.sum(axis=1, keepdims=True)
+    letters = seen + SUBSTITUTION_WEIGHT * similar / similar.sum(axis=1, keepdims=True)
     letters *= len(BASES) / letters.sum(axis=1, keepdims=True)
     gaps = total.gaps_taken + GAP_PRIOR_WEIGHT * USUAL_GAPS
     gaps /= total.gaps_offered + GAP_PRIOR_WEIGHT
@@ -124,7 +133,7 @@ def _estimate(name: str, members: list[Counts]) -> tuple[Profile, np.ndarray]:
     frequencies = total.paired / (total.pairable + 0.1)
     best = (total.paired + total.paired.T).argmax(axis=1)
     a = np.flatnonzero(best[best] == np.arange(len(best)))
-    a = a[(frequencies[a, best[a]] > 0.3) & (total.paired[a, best[a]] > 0.5)]
+    a = a[(frequencies[a, best[a]] > COMMON_PAIR) & (total.paired[a, best[a]] > 0.5)]
     roles = (total.roles + 0.15) / (total.roles + 0.15).sum(axis=1, keepdims=True)
     profile = Profile(
         name,

@@ -49,7 +49,9 @@ PAIR_RECIPES = (
 """Brief training does best on new families, and long training on PDB entries."""
 BASE_RECIPE = Recipe(steps=1200, batch=128, learning_rate=2e-3)
 DOMAIN_SHARE = 0.1
+"""How often a cut-out stem-loop is drawn, against 1 for whole RNAs."""
 SHARD, CHECKPOINT_STEPS = 500, 100
+"""The most RNAs folded, and steps taken, that an interruption loses."""
 CACHE = ArrayFormat("DEBFold feature cache", version=1)
 
 Report = Callable[[str], None]

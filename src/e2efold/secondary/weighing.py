@@ -1,0 +1,156 @@
+"""Weighing a family's pairs against free energy, so that it settles only close calls.
+
+The constants were chosen on 204 members of the classic families from the training and
+validation sets, and on the same RNAs given an antisense strand or a terminator.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from e2efold.molecule.pairs import OPENERS, UNPAIRED, BasePairs
+from e2efold.molecule.sequence import BASES, RnaSequence
+from e2efold.secondary.candidates import crossing
+from e2efold.secondary.decoding import decode
+from e2efold.secondary.families import FamilyMatch
+from e2efold.secondary.thermodynamics import FoldingProblem, minimum_energy_fold
+from e2efold.secondary.windows import WINDOW, is_windowed
+
+SURE = 0.6
+"""A suggested pair this likely is held fixed while the rest folds."""
+FAMILY_GAIN = 1.5
+"""What the family is worth to each of its pairs, in kcal/mol. It stands for the
+tertiary contacts and ligands that the energy model lacks. At this value, natural RNAs
+lose about as many wrong pairs as right ones."""
+KNOT_STACKING = 2.0
+"""A typical pair's stacking, in kcal/mol, which ViennaRNA omits for a pseudoknot."""
+RIVAL_HELIX, RIVAL_DUPLEX = 11, 8
+"""A family says nothing about a helix of this many Watson-Crick pairs, in one chain or
+between two: its members hardly ever have such a rival."""
+WOBBLE = {BASES.index("G"), BASES.index("U")}
+STRAIN = (0.3, 0.5)
+"""Doubt grows from none to `MOST_DOUBT` as the family's fold costs this much for each
+of its pairs, in kcal/mol. Most natural members pay less than the first."""
+FEWEST_KEPT = 3
+"""Less than a short stem is no guidance."""
+MOST_DOUBT = 0.45
+"""Under a half, so that pairs which withstood the weighing still come first."""
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """What is left of a family's suggestions."""
+
+    family: str
+    probabilities: np.ndarray
+    """Symmetric, shape (L, L)."""
+    kept: int
+    """How many of its sure pairs hold."""
+    lost: int
+    """How many yield to a more stable fold, or have bases that cannot pair."""
+    doubt: float
+    """The chance that the RNA folds as if it had no family."""
+
+    @property
+    def guides(self) -> bool:
+        """Whether enough is left to matter."""
+        return self.kept >= FEWEST_KEPT
+
+    @property
+    def note(self) -> str:
+        """What the user should know."""
+        start = f"It resembles the family {self.family}"
+        if not self.guides:
+            return f"{start}, but free energy favours another fold, which is given."
+        if not self.doubt:
+            return f"{start}, whose pairs guided the fold."
+        if not self.lost:
+            return f"{start}, whose pairs guided the fold, but another is more stable."
+        return (
+            f"{start}, whose pairs guided the fold, but {self.lost} of those "
+            f"{self.lost + self.kept} are broken or yield to more stable ones."
+        )
+
+
+def weigh_family(
+    match: FamilyMatch, problem: FoldingProblem, given: BasePairs
+) -> Verdict | None:
+    """Fold with and without a reward for the family's pairs, and compare.
+
+    The user's `given` pairs are beyond question. None if the family has too few pairs
+    to tell anything.
+    """
+    if len(decode(match.probabilities, (SURE,) * len(OPENERS)).pairs) < FEWEST_KEPT:
+        return None
+    agreed = match.probabilities * given.matrix
+    suggested = match.probabilities - agreed
+    part = _surroundings(suggested, problem.sequence)
+    if part != slice(0, len(suggested)):
+        problem = problem.window(part)
+    local = suggested[part, part]
+    sure = decode(local, (SURE,) * len(OPENERS))
+    plain, plain_energy = minimum_energy_fold(problem)
+    _yield_to(_long_helices(plain, problem.sequence, sure), local)
+
+    nested, *layers = sure.layers() or [sure]
+    favoured = [pair for pair in nested.pairs if local[pair]]
+    knots = [pair for layer in layers for pair in layer.pairs if local[pair]]
+    guided, energy = minimum_energy_fold(_rewarding(problem, favoured, knots))
+    partners = guided.partners
+    kept = {(i, j) for i, j in favoured if partners[i] == j}
+    kept |= {(i, j) for i, j in knots if partners[i] == partners[j] == UNPAIRED}
+    for i, j in set(sure.pairs) - kept:
+        local[i, j] = local[j, i] = 0
+
+    expected = len(sure.pairs) + match.mismatches
+    stated = np.count_nonzero(agreed) // 2
+    cost = energy + FAMILY_GAIN * expected - plain_energy
+    strain = cost / max(expected + stated, 1)
+    doubt = float(np.interp(strain, STRAIN, (0, MOST_DOUBT)))
+    lost = round(expected) - len(kept)
+    return Verdict(match.name, suggested + agreed, len(kept) + stated, lost, doubt)
+
+
+def _surroundings(suggested: np.ndarray, sequence: RnaSequence) -> slice:
+    """All of the RNA, or of a very long one the window around the family."""
+    if not is_windowed(sequence):
+        return slice(0, len(sequence))
+    middle = int(np.average(np.arange(len(sequence)), weights=suggested.sum(0) + 1e-9))
+    start = int(np.clip(middle - WINDOW // 2, 0, len(sequence) - WINDOW))
+    return slice(start, start + WINDOW)
+
+
+def _long_helices(fold: BasePairs, sequence: RnaSequence, sure: BasePairs) -> BasePairs:
+    """The long perfect helices of a fold that the family does not have."""
+    chain, own, pairs = sequence.chain_index, set(sure.pairs), []
+    for stem in fold.stems():
+        new = [(i, j) for i, j in stem if (i, j) not in own]
+        wobbles = sum({*sequence.codes[list(pair)]} == WOBBLE for pair in new)
+        i, j = stem[0]
+        if len(new) - wobbles >= (
+            RIVAL_HELIX if chain[i] == chain[j] else RIVAL_DUPLEX
+        ):
+            pairs += stem
+    return BasePairs.from_pairs(fold.length, pairs)
+
+
+def _yield_to(helices: BasePairs, suggested: np.ndarray) -> None:
+    """Withdraw, in place, the pairs that would take a base of these or cross them."""
+    i, j = np.nonzero(np.triu(suggested))
+    partners = helices.partners
+    free = (partners[i] == UNPAIRED) & (partners[j] == UNPAIRED)
+    clear = (partners[i] == j) | free & (crossing(helices.matrix, i, j) < 0.5)
+    suggested[i, j] = suggested[j, i] = suggested[i, j] * clear
+
+
+def _rewarding(
+    problem: FoldingProblem,
+    nested: list[tuple[int, int]],
+    knots: list[tuple[int, int]],
+) -> FoldingProblem:
+    """ViennaRNA forms no pseudoknot, so its bases gain by being left free."""
+    given = problem.pairing_costs
+    costs = np.zeros(len(problem.sequence)) if given is None else given.copy()
+    costs[np.array(knots, dtype=int)] += (FAMILY_GAIN + KNOT_STACKING) / 2
+    favoured = tuple((i, j, FAMILY_GAIN) for i, j in nested)
+    return replace(problem, pairing_costs=costs, favoured=favoured)

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+from e2efold.molecule.pairs import BasePairs
+from e2efold.molecule.sequence import RnaSequence
+from e2efold.secondary import weighing, windows
+from e2efold.secondary.fold import debfold
+
+TRNA = "GGGGCUAUAGCUCAGCUGGGAGAGCGCCUGCUUUGCACGCAGGAGGUCUGCGGUUCGAUCCCGCAUAGCUCCACCA"
+LEAF = "(((((((..((((........)))).(((((.......))))).....(((((.......))))))))))))...."
+"""E. coli's for alanine."""
+
+
+def fold(text, **evidence):
+    return debfold(RnaSequence.from_string(text), **evidence)
+
+
+def antisense(letters):
+    return letters[::-1].translate(str.maketrans("ACGU", "UGCA"))
+
+
+def test_a_natural_member_keeps_its_familys_fold_without_doubt():
+    result = fold(TRNA)
+    assert (result.dot_bracket, result.family) == (LEAF, "tRNA")
+    assert result.confidence > 0.95
+    assert result.notes == (
+        "It resembles the family tRNA, whose pairs guided the fold.",
+    )
+
+
+@pytest.mark.parametrize(("start", "count"), [(0, 18), (8, 20), (24, 22), (50, 25)])
+def test_an_antisense_strand_opens_the_fold(start, count):
+    result = fold(f"{TRNA}&{antisense(TRNA[start : start + count])}")
+    last = len(TRNA) + count - 1
+    duplex = {(start + k, last - k) for k in range(1, count - 1)}
+    assert duplex <= set(result.pairs.pairs)
+    assert result.notes[0] != fold(TRNA).notes[0]
+
+
+def test_a_terminator_is_not_cut_short():
+    result = fold(f"{TRNA[:72]}GAAA{antisense(TRNA[58:72])}UUUUUUU")
+    assert {(58 + k, 89 - k) for k in range(14)} <= set(result.pairs.pairs)
+
+
+def test_a_broken_stem_is_not_drawn_and_lowers_the_confidence():
+    result = fold(TRNA[:49] + "AAA" + TRNA[52:])
+    assert result.probabilities[48, 64] < 0.5 > result.probabilities[52, 60]
+    assert result.confidence < 0.9
+    assert "5 of those 21 are broken" in result.notes[0]
+
+
+def test_probing_data_outweigh_the_family():
+    shape = np.full(len(TRNA), np.nan)
+    shape[26:31] = shape[38:43] = 3
+    assert fold(TRNA, shape=shape).dot_bracket[26:43] == "." * 17
+
+
+def test_stating_the_familys_own_pairs_casts_no_doubt():
+    assert fold(TRNA, constraints=LEAF).notes == fold(TRNA).notes
+
+
+def test_a_very_long_rna_is_weighed_around_its_family(monkeypatch):
+    for module in (windows, weighing):
+        monkeypatch.setattr(module, "WINDOW", 160)
+    monkeypatch.setattr(windows, "LONGEST_WHOLE", 200)
+    result = fold("A" * 170 + TRNA + "A" * 20)
+    assert result.family == "tRNA"
+    assert result.pairs == BasePairs.from_dot_bracket("." * 170 + LEAF + "." * 20)
