@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Set up two environments, then lint, check types and run the tests in both:
 #
-#   .venv-pymol      NumPy 2, PyMOL, PyQt5
+#   .venv-pymol      NumPy 2, PyMOL, PyQt5, and the outside judges RNApolis and cctbx
 #   .venv-chimerax   NumPy 1.26, ChimeraX, PyQt6 (Linux on x86-64 only)
 #
 #   bash tests/run.sh [PYTEST ARGUMENTS...]
@@ -21,7 +21,7 @@ install() {
 
 echo "== Setting up .venv-pymol"
 [[ -d .venv-pymol ]] || "$PYTHON" -m venv .venv-pymol
-install .venv-pymol "$torch" pymol-open-source==3.2.0a0 PyQt5 -e '.[cluster,plot,test]'
+install .venv-pymol "$torch" pymol-open-source==3.2.0a0 PyQt5 -e '.[cluster,judges,plot,test]'
 environments=(.venv-pymol)
 
 if [[ $(uname -sm) == "Linux x86_64" ]]; then

@@ -4,10 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from made_up import DUPLEX, HAIRPIN, folded, shaken, tumbled
+from motifs import together, with_hoogsteen_partner
 
 import e2efold
 from e2efold.errors import InputError
-from e2efold.molecule.nucleotides import C3
+from e2efold.molecule.nucleotides import BACKBONE, C1, C4, P
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.molecule.structure import ResidueId, Structure
 from e2efold.scoring.compare import compare
@@ -16,12 +17,6 @@ from e2efold.scoring.superposition import rmsd
 
 def numbered(structure, numbers, chain="X"):
     return replace(structure, residue_ids=tuple(ResidueId(chain, n) for n in numbers))
-
-
-def together(*parts):
-    chains = tuple(chain for part in parts for chain in part.sequence.chains)
-    atoms = np.concatenate([part.coordinates for part in parts])
-    return Structure.from_coordinates(RnaSequence(chains), atoms)
 
 
 def test_a_moved_and_renumbered_copy_is_perfect():
@@ -107,14 +102,56 @@ def test_two_strands_written_as_one_chain():
     assert compare(joined, duplex).tm_score == pytest.approx(1)
 
 
-def test_an_unrelated_rna_and_a_native_with_no_c3_are_refused():
+def test_an_unrelated_rna_and_a_native_with_no_backbone_are_refused():
     model = folded(*HAIRPIN)
     with pytest.raises(InputError, match="resembles"):
         compare(model, replace(model, sequence=RnaSequence(("AU" * 15,))))
     atoms = model.coordinates.copy()
-    atoms[:, C3] = np.nan
+    atoms[:, : len(BACKBONE)] = np.nan
     with pytest.raises(InputError, match="C3'"):
         compare(model, replace(model, coordinates=atoms))
+
+
+@pytest.mark.parametrize(
+    ("slots", "atom"), [([P, C4, 12], "C4'"), ([C1], "C1'"), ([P], "P")]
+)
+def test_a_coarse_model_is_scored_on_the_atoms_that_it_has(slots, atom):
+    native = folded(*HAIRPIN)
+    beads = np.full_like(native.coordinates, np.nan)
+    beads[:, slots] = tumbled(shaken(native, 0.3)).coordinates[:, slots]
+    result = compare(replace(native, coordinates=beads), native)
+    assert (result.atom, result.n_residues) == (atom, 30)
+    assert result.rmsd == pytest.approx(0.5, abs=0.1)
+    assert result.to_dict()["inf"] is result.to_dict()["inf_all"] is None
+    assert f"are on {atom}." in result.notes[0]
+
+
+def test_whatever_is_not_scored_is_named():
+    hairpin, duplex = folded(*HAIRPIN), tumbled(folded(*DUPLEX))
+    stranger = replace(hairpin, sequence=RnaSequence(("AU" * 15,)))
+    model = together(hairpin.select(np.arange(29)), tumbled(stranger))
+    result = compare(model, together(hairpin.select(np.arange(1, 30)), duplex))
+    assert result.unmatched_model == ("A:1", "B:1-30")
+    assert result.unmatched_native == ("A:29", "B:1-12", "C:1-12")
+    for words in ("28 of the model's 59", "A:1, B:1-30", "A:29", "leave out B, C"):
+        assert words in " ".join(result.notes)
+
+
+def test_each_kind_of_interaction_has_its_own_inf():
+    native = with_hoogsteen_partner()
+    atoms = native.coordinates.copy()
+    atoms[-1] += 30
+    result = compare(replace(native, coordinates=atoms), native)
+    assert (result.inf, result.inf_noncanonical) == (1, 0)
+    assert result.tallies["inf_noncanonical"] == (0, 0, 1)
+    kept, _, stacks = result.tallies["inf_stacking"]
+    assert result.inf_stacking == pytest.approx(np.sqrt(kept / stacks))
+    count = 12 + 1 + stacks
+    assert result.inf_all == pytest.approx(np.sqrt((12 + kept) / count))
+    # With the third strand first, the pair's edges are named the other way round.
+    turned = together(native.select([24]), native.select(np.arange(12, 24)))
+    turned = together(turned, native.select(np.arange(12)))
+    assert compare(tumbled(turned), native).tallies["inf_all"] == (count,) * 3
 
 
 def test_agrees_with_us_align(data):

@@ -33,19 +33,6 @@ def compare(
 
 def comparison_fields(scores: dict[str, Any]) -> list[tuple[str, str]]:
     """Label the scores of `Comparison.to_dict`."""
-    chains = ", ".join(scores["native_chains"])
-    return [
-        (
-            "Matched",
-            f"{scores['n_residues']} of {scores['native_length']} residues of native "
-            f"chain {chains}, {scores['identity']:.0%} identical",
-        ),
-        (
-            "RMSD",
-            f"{scores['rmsd']:.2f} Å (C3'), {scores['rmsd_all_atom']:.2f} Å (all)",
-        ),
-        ("TM-score", f"{scores['tm_score']:.3f}"),
-        ("lDDT", f"{scores['lddt']:.3f}"),
-        ("Pair INF", f"{scores['inf']:.3f}"),
-        ("Clashscore", f"{scores['clashscore']:.1f}"),
-    ]
+    from e2efold.scoring import compare as scoring  # SciPy loads slowly
+
+    return scoring.comparison_fields(scores)

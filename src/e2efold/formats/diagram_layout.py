@@ -8,10 +8,14 @@ from e2efold.molecule.sequence import RnaSequence
 
 STEP = 22.0
 """The distance between neighbouring bases, in the diagram's units."""
+RADIUS = 0.42 * STEP
+"""Of a base's disc, which leaves the backbone showing between two."""
 CHAIN_GAP = 3
 """Invisible residues between chains, which also leave room for the ends' labels."""
 SHORTEST_LOOP = 3
+"""RNApuzzler needs this many residues in a hairpin loop, so shorter ones are padded."""
 UPRIGHT_LENGTH = 100
+"""Up to a tRNA's length readers expect the ends at the foot. Longer RNAs are turned."""
 SLIDE = np.array([16, 9])
 
 

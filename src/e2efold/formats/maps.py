@@ -19,7 +19,7 @@ CCP4_SUFFIXES = (".ccp4", ".map")
 """ChimeraX takes these for CCP4 files, which have no ORIGIN field."""
 TOMOGRAM_SUFFIX = ".rec"
 """ChimeraX inverts the unsigned bytes of these, in which matter is dark."""
-HEADER = np.dtype(
+HEADER = np.dtype(  # type: ignore[call-overload]
     {
         name: (kind, 4 * (word - 1))
         for name, kind, word in [

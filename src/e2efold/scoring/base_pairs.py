@@ -22,6 +22,11 @@ HYDROGEN_BONDS = {
 }
 """Between the purine's atom and the pyrimidine's."""
 IDEAL_BOND = 2.9
+"""From donor to acceptor, in Å."""
+EDGE_REACH = 5.0
+"""Between the Watson-Crick nitrogens, in Å: beyond any pair that the limits allow."""
+SHORTEST_LOOP = 2
+"""No backbone turns back in fewer residues."""
 
 # The limits are wide, because pairs are loosely modelled at low resolution.
 LONGEST_MEAN_BOND = 3.8
@@ -51,10 +56,12 @@ def _candidates(structure: Structure) -> tuple[np.ndarray, np.ndarray]:
     """Purines, and the complementary pyrimidines whose edge is near theirs."""
     edge = structure.coordinates[:, WATSON_CRICK_N]
     present = np.flatnonzero(np.isfinite(edge).all(axis=1))
-    near = KDTree(edge[present]).query_pairs(5.0, output_type="ndarray")
+    near = KDTree(edge[present]).query_pairs(EDGE_REACH, output_type="ndarray")
     i, j = present[near].T
     codes, chains = structure.sequence.codes, structure.sequence.chain_index
-    possible = CAN_PAIR[codes[i], codes[j]] & ((j - i > 2) | (chains[i] != chains[j]))
+    possible = CAN_PAIR[codes[i], codes[j]] & (
+        (j - i > SHORTEST_LOOP) | (chains[i] != chains[j])
+    )
     i, j = i[possible], j[possible]
     purine_first = np.isin(codes[i], [LETTERS.index("A"), LETTERS.index("G")])
     return np.where(purine_first, i, j), np.where(purine_first, j, i)
@@ -76,7 +83,7 @@ def _distortion(structure: Structure, i: np.ndarray, j: np.ndarray) -> np.ndarra
         longest_bond[kind] = bonded.max(axis=1).filled(np.inf)
 
     # In a cis pair the two bases show opposite faces.
-    up, down = _normal(a), _normal(b)
+    up, down = base_normals(a), base_normals(b)
     tilt = np.arccos(np.clip(-(up * down).sum(axis=-1), -1, 1))
     across = a[:, WATSON_CRICK_N] - b[:, WATSON_CRICK_N]
     stagger = np.abs((across * unit(up - down)).sum(axis=-1))
@@ -91,7 +98,8 @@ def _distortion(structure: Structure, i: np.ndarray, j: np.ndarray) -> np.ndarra
     return np.where(paired, np.abs(mean_bond - IDEAL_BOND) + stagger + tilt, np.inf)
 
 
-def _normal(atoms: np.ndarray) -> np.ndarray:
+def base_normals(atoms: np.ndarray) -> np.ndarray:
+    """Unit vectors (n, 3) square to the bases of residues (n, SLOTS, 3)."""
     origin = atoms[:, GLYCOSIDIC_N]
     edges = atoms[:, WATSON_CRICK_N] - origin, atoms[:, HOOGSTEEN_EDGE] - origin
     return unit(np.cross(*edges))

@@ -17,15 +17,21 @@ from e2efold.molecule.chemistry import (
 from e2efold.molecule.geometry import bond_angle
 from e2efold.molecule.nucleotides import ATOM_MASK, ATOM_NAMES, GLYCOSIDIC_N, SLOTS
 from e2efold.molecule.structure import Structure
+from e2efold.scoring.labels import residue_label
 
 BOND_TOLERANCE = 0.1
 ANGLE_TOLERANCE = np.radians(15.0)
+"""From ideal, in Å and radians: several times the spread in good crystal structures."""
 PLANE_TOLERANCE = 0.1
 """How far, in Å, an atom of a base may lie from the base's best plane."""
 CLOSEST_CONTACT = 2.2
+"""Of heavy atoms in different residues, in Å: shorter than any hydrogen bond."""
+RING_REACH = 3.0
+"""A bond whose middle is farther than this from a ring's, in Å, cannot cross it."""
 
 VAN_DER_WAALS_RADII = {"C": 1.7, "N": 1.55, "O": 1.4, "P": 1.8}
 SERIOUS_OVERLAP = 0.4
+"""In Å, as in MolProbity."""
 HYDROGEN_BOND_OVERLAP = 0.2
 """Allowed on top of that between nitrogens and oxygens."""
 
@@ -69,6 +75,15 @@ def clashscore(structure: Structure) -> float:
 
     As MolProbity's score (Word et al. 1999) but with no hydrogens, so it reads lower.
     """
+    return 1000 * len(_overlaps(structure)) / int(structure.atom_mask.sum())
+
+
+def find_clashes(structure: Structure) -> list[Fault]:
+    """The overlaps that `clashscore` counts, the worst first."""
+    return [_fault(structure, "clash", atoms) for atoms in _overlaps(structure)]
+
+
+def _overlaps(structure: Structure) -> np.ndarray:
     topology = Topology.of(structure.sequence.codes, intended_links(structure))
     reach = 2 * max(VAN_DER_WAALS_RADII.values()) - SERIOUS_OVERLAP
     pairs = _contacts(structure, reach)
@@ -77,14 +92,14 @@ def clashscore(structure: Structure) -> float:
     radii = sum((elements == name) * r for name, r in VAN_DER_WAALS_RADII.items())
     polar = np.isin(elements, ["N", "O"]).all(-1)
     overlaps = np.sum(radii, axis=-1) - _lengths(structure, pairs)
-    serious = overlaps >= SERIOUS_OVERLAP + HYDROGEN_BOND_OVERLAP * polar
-    return float(1000 * serious.sum() / structure.atom_mask.sum())
+    excess = overlaps - SERIOUS_OVERLAP - HYDROGEN_BOND_OVERLAP * polar
+    return pairs[excess >= 0][np.argsort(-excess[excess >= 0])]
 
 
 def _fault(structure: Structure, kind: str, atoms: np.ndarray) -> Fault:
     residues, slots = np.divmod(atoms, SLOTS)
     names = (
-        "{}:{}{} ".format(*structure.residue_ids[i])
+        f"{residue_label(structure, i)} "
         + ATOM_NAMES[structure.sequence.letters[i]][slot]
         for i, slot in zip(residues, slots, strict=True)
     )
@@ -159,7 +174,7 @@ def _threaded_rings(structure: Structure, topology: Topology) -> np.ndarray:
     rings = rings[structure.atom_mask.ravel()[rings].all(-1)]
     bonds = topology.bonds[structure.atom_mask.ravel()[topology.bonds].all(-1)]
     near = KDTree(_points(structure, rings).mean(1)).sparse_distance_matrix(
-        KDTree(_points(structure, bonds).mean(1)), 3.0, output_type="ndarray"
+        KDTree(_points(structure, bonds).mean(1)), RING_REACH, output_type="ndarray"
     )
     rings, bonds = rings[near["i"]], bonds[near["j"]]
     apart = (rings[:, :, None] != bonds[:, None]).all((1, 2))

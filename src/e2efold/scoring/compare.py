@@ -1,21 +1,25 @@
 """Score a model against an experimental structure."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
 from e2efold.errors import InputError
-from e2efold.molecule.nucleotides import BACKBONE, C3
-from e2efold.molecule.pairs import BasePairs
+from e2efold.molecule.interactions import Pair
+from e2efold.molecule.nucleotides import BACKBONE
 from e2efold.molecule.structure import Structure
-from e2efold.scoring.base_pairs import find_base_pairs
 from e2efold.scoring.chemistry import clashscore
+from e2efold.scoring.fidelity import INF_KINDS, Tally, fidelities
+from e2efold.scoring.labels import listed, residue_ranges
 from e2efold.scoring.matching import chains_of, match_residues
-from e2efold.scoring.metrics import lddt, pair_scores, tm_score
+from e2efold.scoring.metrics import lddt, tm_score
 from e2efold.scoring.superposition import rmsd, superpose
+from e2efold.scoring.trace import trace_atom
 
 SAME_RNA_IDENTITY = 0.8
+"""Below this, an alignment by letters alone starts to slip."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +27,7 @@ class Comparison:
     """Scores over all matched residues, none pruned. Distances are in Å."""
 
     rmsd: float
-    """Of the C3' atoms, after their least-squares fit."""
+    """Of the C3' atoms, or see `atom`, after their least-squares fit."""
     rmsd_all_atom: float
     """Of the heavy atoms, after that same fit."""
     rmsd_in_place: float
@@ -33,7 +37,7 @@ class Comparison:
     lddt: float
     """Of the heavy atoms, from 0 to 1."""
     inf: float
-    """Fidelity of the Watson-Crick and wobble pairs, from 0 to 1."""
+    """Fidelity of the Watson-Crick and wobble pairs, from 0 to 1. NaN with no bases."""
     clashscore: float
     """Of the model alone."""
     identity: float
@@ -53,6 +57,27 @@ class Comparison:
     residue_lddt: np.ndarray
     """Of each model residue; NaN if unmatched. Shape (L,)."""
     notes: tuple[str, ...] = ()
+    atom: str = "C3'"
+    """What stands for a residue. A coarse model may have only C4', C1' or P."""
+    inf_noncanonical: float = np.nan
+    """As `inf`, of the other pairs. One counts only in the same family."""
+    inf_stacking: float = np.nan
+    inf_all: float = np.nan
+    tallies: dict[str, Tally] = field(default_factory=dict)
+    """What each INF was counted from, by its name."""
+    model_pairs: tuple[Pair, ...] = ()
+    """Among the matched residues, by the model's indices."""
+    native_pairs: tuple[Pair, ...] = ()
+    """Likewise, and by the model's indices too."""
+    unmatched_model: tuple[str, ...] = ()
+    """The residues that no score covers, as ranges such as `A:1-9`."""
+    unmatched_native: tuple[str, ...] = ()
+    """Likewise, in all of its chains."""
+
+    @property
+    def model_length(self) -> int:
+        """The model's residues, matched or not."""
+        return len(self.deviations)
 
     @property
     def n_residues(self) -> int:
@@ -67,43 +92,65 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         """The overall scores, ready for JSON."""
-        scores = ("rmsd", "rmsd_all_atom", "rmsd_in_place", "tm_score", "lddt", "inf")
+        names = ("rmsd", "rmsd_all_atom", "rmsd_in_place", "tm_score", "lddt")
+        scores = {name: getattr(self, name) for name in (*names, *INF_KINDS)}
         return {
-            **{name: round(getattr(self, name), 4) for name in scores},
+            **{k: None if np.isnan(v) else round(v, 4) for k, v in scores.items()},
+            "interactions": {k: tally._asdict() for k, tally in self.tallies.items()},
             "clashscore": round(self.clashscore, 2),
+            "atom": self.atom,
             "n_residues": self.n_residues,
+            "model_length": self.model_length,
             "native_length": self.native_length,
             "native_chains": list(self.native_chains),
             "identity": round(self.identity, 4),
+            "unmatched_model": list(self.unmatched_model),
+            "unmatched_native": list(self.unmatched_native),
             "notes": list(self.notes),
         }
+
+    def diagram(self, model: Structure, title: str = "") -> str:
+        """SVG of the pairs that the compared `model` has, misses and invents."""
+        from e2efold.formats.diagram import draw_comparison  # ViennaRNA loads slowly
+
+        numbers = [residue.number for residue in model.residue_ids]
+        return draw_comparison(
+            model.sequence,
+            self.model_pairs,
+            self.native_pairs,
+            title=title,
+            numbers=numbers,
+            scored=self.model_indices,
+        )
 
 
 def compare(model: Structure, native: Structure) -> Comparison:
     """Match residues by sequence, superpose their C3' atoms, and score the model."""
     i, j, _ = match_residues(model, native)
-    placed = model.atom_mask[i, C3] & native.atom_mask[j, C3]
+    atom = trace_atom(model, native)
+    placed = model.atom_mask[i, atom] & native.atom_mask[j, atom]
     i, j = i[placed], j[placed]
     if len(i) < 3:
-        raise InputError("The model and the native share fewer than three C3' atoms.")
+        raise InputError(
+            "The model and the native share fewer than three C3', C4', C1' or P atoms."
+        )
     same = model.sequence.codes[i] == native.sequence.codes[j]
     ours, theirs = model.coordinates[i], native.coordinates[j]
     ours[~same, len(BACKBONE) :] = np.nan  # unlike bases have no atoms in common
 
-    rotation, translation = superpose(ours[:, C3], theirs[:, C3])
+    rotation, translation = superpose(ours[:, atom], theirs[:, atom])
     moved = ours @ rotation.T + translation
     local = lddt(ours, theirs)
     deviations, residue_lddt = np.full((2, len(model)), np.nan)
-    deviations[i] = np.linalg.norm(moved[:, C3] - theirs[:, C3], axis=-1)
+    deviations[i] = np.linalg.norm(moved[:, atom] - theirs[:, atom], axis=-1)
     residue_lddt[i] = local.per_residue
-    native_length = int((chains_of(native, j) & native.atom_mask[:, C3]).sum())
-    return Comparison(
-        rmsd=rmsd(moved[:, C3], theirs[:, C3]),
+    native_length = int((chains_of(native, j) & native.atom_mask[:, atom]).sum())
+    result = Comparison(
+        rmsd=rmsd(moved[:, atom], theirs[:, atom]),
         rmsd_all_atom=rmsd(moved, theirs),
-        rmsd_in_place=rmsd(ours[:, C3], theirs[:, C3]),
-        tm_score=tm_score(ours[:, C3], theirs[:, C3], native_length),
+        rmsd_in_place=rmsd(ours[:, atom], theirs[:, atom]),
+        tm_score=tm_score(ours[:, atom], theirs[:, atom], native_length),
         lddt=float(np.nan_to_num(local.overall)),
-        inf=pair_scores(_pairs_among(model, i), _pairs_among(native, j)).inf,
         clashscore=clashscore(model),
         identity=float(same.mean()),
         native_length=native_length,
@@ -114,37 +161,76 @@ def compare(model: Structure, native: Structure) -> Comparison:
         translation=translation,
         deviations=deviations,
         residue_lddt=residue_lddt,
-        notes=_notes(native, j, native_length, float(same.mean())),
+        atom=BACKBONE[atom],
+        unmatched_model=_unmatched(model, i),
+        unmatched_native=_unmatched(native, j),
+        **fidelities(model, i, native, j),
     )
+    return replace(result, notes=tuple(_notes(result, native)))
 
 
-def _pairs_among(structure: Structure, residues: np.ndarray) -> BasePairs:
-    """The pairs within a list of residues, by their places in that list."""
-    place = np.full(len(structure), -1)
-    place[residues] = np.arange(len(residues))
-    pairs = place[find_base_pairs(structure).indices]
-    return BasePairs.from_pairs(len(residues), pairs[(pairs >= 0).all(axis=1)])
+def comparison_fields(scores: dict[str, Any]) -> list[tuple[str, str]]:
+    """Label the scores of `Comparison.to_dict`."""
+    rmsds = "{rmsd:.2f} Å ({atom}), {rmsd_all_atom:.2f} Å (all)"
+    matched = (
+        f"{scores['n_residues']} of {scores['native_length']} residues of native chain "
+        f"{', '.join(scores['native_chains'])}, {scores['identity']:.0%} identical"
+    )
+    if scores.get("unmatched_model"):
+        matched += "; {n_residues} of the model's {model_length}".format_map(scores)
+    rows = [
+        f"{scores[name]:.3f} {kind} ({tally['shared']} of {tally['native']}, "
+        f"{tally['model'] - tally['shared']} extra)"
+        for name, kind in INF_KINDS.items()
+        if (tally := scores.get("interactions", {}).get(name))
+    ] or ["n/a" if scores["inf"] is None else f"{scores['inf']:.3f}"]
+    return [
+        ("Matched", matched),
+        ("RMSD", rmsds.format_map({"atom": "C3'", **scores})),
+        ("TM-score", f"{scores['tm_score']:.3f}"),
+        ("lDDT", f"{scores['lddt']:.3f}"),
+        *(("" if k else "INF", text) for k, text in enumerate(rows)),
+        ("Clashscore", f"{scores['clashscore']:.1f}"),
+    ]
+
+
+def _unmatched(structure: Structure, matched: np.ndarray) -> tuple[str, ...]:
+    modelled = np.flatnonzero(structure.atom_mask.any(axis=1))
+    return residue_ranges(structure, np.setdiff1d(modelled, matched))
 
 
 def _chain_names(structure: Structure, residues: np.ndarray) -> tuple[str, ...]:
     return tuple(dict.fromkeys(structure.residue_ids[i].chain for i in residues))
 
 
-def _notes(
-    native: Structure, matched: np.ndarray, length: int, identity: float
-) -> tuple[str, ...]:
-    notes = []
-    if not chains_of(native, matched).all():
-        names = ", ".join(_chain_names(native, matched))
-        notes.append(f"Of the native's RNA chains, the scores use {names}.")
-    if len(matched) < 0.9 * length:
-        notes.append(
-            f"The model covers {len(matched)} of the native's {length} residues, "
-            "which caps its TM-score."
+def _notes(result: Comparison, native: Structure) -> Iterator[str]:
+    count, used = result.n_residues, chains_of(native, result.native_indices)
+    if result.unmatched_model:
+        yield (
+            f"The scores cover {count} of the model's {result.model_length} residues. "
+            f"Not matched in the native: {listed(result.unmatched_model)}."
         )
-    if identity < SAME_RNA_IDENTITY:
-        notes.append(
-            f"The sequences are only {identity:.0%} identical, so residues may be "
-            "matched wrongly."
+    if missed := _unmatched(
+        native, np.r_[result.native_indices, np.flatnonzero(~used)]
+    ):
+        yield (
+            f"The model covers {count} of the native's {result.native_length} "
+            f"residues, which caps its TM-score. Not matched: {listed(missed)}."
+            if count < result.native_length
+            else f"The native has no {result.atom} to score in {listed(missed)}."
         )
-    return tuple(notes)
+    if not used.all():
+        yield (
+            f"Of the native's RNA chains, the scores use "
+            f"{listed(result.native_chains)} and leave out "
+            f"{listed(_chain_names(native, np.flatnonzero(~used)))}."
+        )
+    if result.identity < SAME_RNA_IDENTITY:
+        yield (
+            f"The sequences are only {result.identity:.0%} identical, so residues may "
+            "be matched wrongly."
+        )
+    if result.atom != "C3'":
+        yield f"With too few C3' atoms, the RMSD and TM-score are on {result.atom}."
+    if np.isnan(result.inf):
+        yield "A structure has no whole bases, so pairs and stacking are not scored."

@@ -10,7 +10,12 @@ from e2efold.scoring.superposition import best_rotation
 
 LDDT_RADIUS = 15.0
 LDDT_TOLERANCES = (0.5, 1.0, 2.0, 4.0)
+"""With the radius, in Å, as Mariani et al. define them."""
+LDDT_BLOCK = 64
+"""Atoms taken at a time: about three residues, whose neighbours are much the same."""
+SEARCH_RADII = (4.5, 8.0)
 SEARCH_ROUNDS = 20
+"""The limits of the TM-score search's radius, in Å, and its rounds, as in US-align."""
 SEARCH_BLOCK = 250_000
 """How many distances the TM-score search holds at a time."""
 MOST_STARTS = 256
@@ -37,12 +42,16 @@ class PairScores(NamedTuple):
 
 def pair_scores(predicted: BasePairs, reference: BasePairs) -> PairScores:
     """Count exact pairs only: one that slipped by a base is wrong."""
-    if not predicted.pairs and not reference.pairs:
-        return PairScores(1.0, 1.0, 1.0, 1.0)
     shared = len(set(predicted.pairs) & set(reference.pairs))
-    precision = shared / max(len(predicted.pairs), 1)
-    recall = shared / max(len(reference.pairs), 1)
-    f1 = 2 * shared / (len(predicted.pairs) + len(reference.pairs))
+    return tally_scores(shared, len(predicted.pairs), len(reference.pairs))
+
+
+def tally_scores(shared: int, predicted: int, reference: int) -> PairScores:
+    """From how many things two sets share, and how many each holds."""
+    if not predicted and not reference:
+        return PairScores(1.0, 1.0, 1.0, 1.0)
+    precision, recall = shared / max(predicted, 1), shared / max(reference, 1)
+    f1 = 2 * shared / (predicted + reference)
     return PairScores(precision, recall, f1, (precision * recall) ** 0.5)
 
 
@@ -59,8 +68,8 @@ def lddt(model: np.ndarray, native: np.ndarray) -> Lddt:
     model, native = model[present], native[present]
 
     kept, total = np.zeros(len(native)), np.zeros(len(native))
-    for start in range(0, len(native), 64):
-        rows = slice(start, start + 64)
+    for start in range(0, len(native), LDDT_BLOCK):
+        rows = slice(start, start + LDDT_BLOCK)
         low, high = native[rows].min(axis=0), native[rows].max(axis=0)
         outside = native[start:] - native[start:].clip(low, high)
         reach = np.einsum("ij,ij->i", outside, outside) < LDDT_RADIUS**2
@@ -100,7 +109,7 @@ def tm_score(model: np.ndarray, native: np.ndarray, length: int | None = None) -
         return 0.0
     terms = _distance_terms(model[present], native[present])
     scale = tm_scale(length)
-    radius = float(np.clip(scale, 4.5, 8.0))
+    radius = float(np.clip(scale, *SEARCH_RADII))
 
     best = 0.0
     tried: set[bytes] = set()
