@@ -1,9 +1,9 @@
-"""How `inspect` agrees with RNApolis and cctbx on experimental structures, and its speed.
+"""How `inspect` agrees with RNApolis and cctbx on real structures, and how fast it is.
 
     pip install -e '.[judges]'
     python benchmarks/annotation.py DATA/rna3d valid test --cache /tmp/judged
 
-`--differences` lists the pairs on which we and RNApolis disagree. Times are CPU seconds.
+`--differences` lists the pairs that only one program finds. Times are CPU seconds.
 """
 
 import argparse
@@ -111,7 +111,7 @@ def speed(files: list[Path]) -> None:
     seconds["RNApolis"] = rnapolis(text)["seconds"]
     for program, (reading, annotating) in seconds.items():
         print(
-            f"{program}, {size} nt: {reading:.2f} s to read, {annotating:.2f} s to annotate"
+            f"{program}, {size} nt: read {reading:.2f} s, annotate {annotating:.2f} s"
         )
 
 

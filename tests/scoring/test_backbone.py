@@ -64,7 +64,7 @@ def test_a_delta_at_odds_with_the_phosphate_is_a_pucker_outlier():
 
 @pytest.mark.skipif(not find_spec("mmtbx"), reason="cctbx-base is not installed")
 def test_agrees_with_suitename_about_the_edges_of_every_cluster():
-    noise = np.random.default_rng(0).normal(0, 0.4, (20, *MEANS.shape)) * HALF_WIDTHS
+    noise = np.random.default_rng(0).normal(0, 0.45, (20, *MEANS.shape)) * HALF_WIDTHS
     suites = (MEANS + noise).reshape(-1, 7) % 360
     run = subprocess.run(
         [sys.executable, "-c", SUITENAME],

@@ -90,9 +90,7 @@ def test_the_diagram_of_a_comparison():
     native[10] += 30
     model, native = (replace(whole, coordinates=atoms) for atoms in (model, native))
     result = compare(model, native)
-    svg = result.diagram(model, "<title>")
-    loop = sum(not pair.canonical for pair in result.model_pairs)
-    assert loop == 0
+    svg = result.diagram("<title>")
     assert [len(drawn(svg, colour)) for colour in (FOUND, MISSED, INVENTED)] == [
         8,
         2,

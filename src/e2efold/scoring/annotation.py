@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from e2efold.molecule.chemistry import RINGS
-from e2efold.molecule.geometry import dihedral, unit
+from e2efold.molecule.geometry import unit
 from e2efold.molecule.interactions import EDGES, Pair
 from e2efold.molecule.nucleotides import ATOM_NAMES, C1, GLYCOSIDIC_N, SLOTS
 from e2efold.molecule.sequence import LETTERS
@@ -71,16 +71,33 @@ def find_pairs(structure: Structure) -> tuple[Pair, ...]:
     taken = {(base, 0) for pair in pairs for base in pair[:2]}
     paired = {pair[:2] for pair in pairs}
     candidates = _meeting_edges(structure)
-    a, b = structure.coordinates[candidates[:, :2].T]
-    turns = dihedral(a[:, C1], a[:, GLYCOSIDIC_N], b[:, GLYCOSIDIC_N], b[:, C1])
-    for (i, j, here, there), turn in zip(candidates.tolist(), turns, strict=True):
+    sides = _sides(structure, candidates)
+    for (i, j, here, there), side in zip(candidates.tolist(), sides, strict=True):
         edges = (i, here), (j, there)
-        if (i, j) not in paired and taken.isdisjoint(edges) and not np.isnan(turn):
+        if (i, j) not in paired and taken.isdisjoint(edges):
             taken.update(edges)
             paired.add((i, j))
-            side = "c" if abs(turn) < np.pi / 2 else "t"
             pairs.append(Pair(i, j, side + EDGES[here] + EDGES[there], False))
     return tuple(sorted(pairs))
+
+
+def _sides(structure: Structure, candidates: np.ndarray) -> list[str]:
+    """`c` where the glycosidic bonds are on one side of the pair's axis, else `t`.
+
+    Three signs vote, as each fails somewhere. In a sheared G-A, for one, a glycosidic
+    bond lies along the line that joins the two, so its torsion is arbitrary.
+    """
+    atoms = structure.coordinates[candidates[:, :2].T]
+    nitrogens = atoms[:, :, GLYCOSIDIC_N]
+    bonds = atoms[:, :, C1] - nitrogens
+    votes = np.zeros(len(candidates), dtype=int)
+    for first, second in (nitrogens, np.nanmean(atoms[:, :, GLYCOSIDIC_N:], axis=2)):
+        votes += np.cross(second - first, bonds).prod(axis=0).sum(axis=-1) > 0
+    # Cis bases show opposite faces, unless just one of them turns its Hoogsteen edge.
+    faces = base_normals(atoms[0]) * base_normals(atoms[1])
+    turned = (candidates[:, 2:] == EDGES.index("H")).sum(axis=1) == 1
+    votes += (faces.sum(axis=-1) < 0) != turned
+    return np.where(votes >= 2, "c", "t").tolist()
 
 
 def _meeting_edges(structure: Structure) -> np.ndarray:

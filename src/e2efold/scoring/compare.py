@@ -9,6 +9,7 @@ import numpy as np
 from e2efold.errors import InputError
 from e2efold.molecule.interactions import Pair
 from e2efold.molecule.nucleotides import BACKBONE
+from e2efold.molecule.sequence import RnaSequence
 from e2efold.molecule.structure import Structure
 from e2efold.scoring.chemistry import clashscore
 from e2efold.scoring.fidelity import INF_KINDS, Tally, fidelities
@@ -73,6 +74,9 @@ class Comparison:
     """The residues that no score covers, as ranges such as `A:1-9`."""
     unmatched_native: tuple[str, ...] = ()
     """Likewise, in all of its chains."""
+    sequence: RnaSequence | None = None
+    numbers: tuple[int, ...] = ()
+    """The model's letters and residue numbers, for the diagram."""
 
     @property
     def model_length(self) -> int:
@@ -109,17 +113,20 @@ class Comparison:
             "notes": list(self.notes),
         }
 
-    def diagram(self, model: Structure, title: str = "") -> str:
-        """SVG of the pairs that the compared `model` has, misses and invents."""
+    def diagram(self, title: str = "") -> str:
+        """SVG of the base pairs that the model has, misses and invents."""
         from e2efold.formats.diagram import draw_comparison  # ViennaRNA loads slowly
 
-        numbers = [residue.number for residue in model.residue_ids]
+        if self.sequence is None or np.isnan(self.inf):
+            raise InputError(
+                "A structure has no whole bases, so no pairs can be drawn."
+            )
         return draw_comparison(
-            model.sequence,
+            self.sequence,
             self.model_pairs,
             self.native_pairs,
             title=title,
-            numbers=numbers,
+            numbers=self.numbers,
             scored=self.model_indices,
         )
 
@@ -162,6 +169,8 @@ def compare(model: Structure, native: Structure) -> Comparison:
         deviations=deviations,
         residue_lddt=residue_lddt,
         atom=BACKBONE[atom],
+        sequence=model.sequence,
+        numbers=tuple(residue.number for residue in model.residue_ids),
         unmatched_model=_unmatched(model, i),
         unmatched_native=_unmatched(native, j),
         **fidelities(model, i, native, j),

@@ -19,6 +19,8 @@ from e2efold.scoring.labels import residue_ranges
 from e2efold.scoring.trace import out_of_reach, residue_numbers, runs, trace_atom
 
 KNOT, HELIX, HAIRPIN = "knot", "strand through a helix", "strand through a hairpin loop"
+SHORTEST_KNOT = 10
+"""Residues. A trefoil takes 16 widths of its rope, and a backbone is 4 Å wide."""
 LONGEST_HAIRPIN = 10
 """Unpaired residues. A longer loop has room for a strand, and some natives use it."""
 LONGEST_BULGE = 4
@@ -58,7 +60,7 @@ def _knots(
 ) -> Iterator[Fault]:
     for run in runs(cuts):
         own = slice(*np.searchsorted(owners, [run.start, run.stop]))
-        if knot_determinant(points[own]) != 1:
+        if len(run) >= SHORTEST_KNOT and knot_determinant(points[own]) != 1:
             core = np.unique(owners[own][knot_core(points[own])]).tolist()
             yield Fault(KNOT, tuple(core), ", ".join(residue_ranges(structure, core)))
 

@@ -47,8 +47,10 @@ def knot_determinant(points: np.ndarray) -> int:
         if len(closed) > MOST_CORNERS:
             closed = _simplified(closed, first[None], last[None])
         found.append(_determinant(closed))
+        if 2 * found.count(1) > CLOSURES:
+            return 1
     knotted = [value for value in found if value != 1]
-    return max(knotted, key=knotted.count) if 2 * len(knotted) > CLOSURES else 1
+    return max(knotted, key=knotted.count)
 
 
 def knot_core(points: np.ndarray) -> range:
@@ -63,12 +65,14 @@ def knot_core(points: np.ndarray) -> range:
 def piercings(start: np.ndarray, end: np.ndarray, corners: np.ndarray) -> np.ndarray:
     """1 or -1 by direction where segments (n, 3) cross triangles (n, 3, 3), or 0."""
     spokes, line = corners - start[:, None], end - start
-    sides = np.cross(spokes, spokes[:, [1, 2, 0]])
-    turns = np.einsum("nki,ni->nk", sides, line)
-    inside = (turns > 0).all(axis=1) | (turns < 0).all(axis=1)
-    height, rise = np.einsum("ni,ni->n", sides[:, 0], spokes[:, 2]), turns.sum(axis=1)
-    reached = (height * rise > 0) & (np.abs(height) < np.abs(rise))
-    return np.sign(rise).astype(int) * (inside & reached)
+    normals = np.cross(spokes[:, 1] - spokes[:, 0], spokes[:, 2] - spokes[:, 0])
+    height, rise = (np.einsum("ni,ni->n", normals, v) for v in (spokes[:, 0], line))
+    met = np.flatnonzero((height * rise > 0) & (np.abs(height) < np.abs(rise)))
+    sides = np.cross(spokes[met], spokes[met][:, [1, 2, 0]])
+    turns = np.einsum("nki,ni->nk", sides, line[met]) * rise[met, None]
+    signs = np.zeros(len(start), dtype=int)
+    signs[met] = np.sign(rise[met]) * (turns > 0).all(axis=1)
+    return signs
 
 
 def near(starts: np.ndarray, ends: np.ndarray, corners: np.ndarray) -> np.ndarray:
@@ -101,10 +105,14 @@ def _simplified(points: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.
         segment, triangle = near(points[a], points[b], corners)
         apart = (b[segment] < tips[triangle] - 1) | (a[segment] > tips[triangle] + 1)
         segment, triangle = segment[apart], triangle[apart]
-        hit = piercings(points[a[segment]], points[b[segment]], corners[triangle]) != 0
-        blocked = np.isin(np.arange(len(tips)), triangle[hit])
-        ray, triangle = _near_rays(starts, ends, corners)
-        blocked[triangle[piercings(starts[ray], ends[ray], corners[triangle]) != 0]] = 1
+        ray, other = _near_rays(starts, ends, corners)
+        triangle = np.concatenate([triangle, other])
+        hits = piercings(
+            np.concatenate([points[a[segment]], starts[ray]]),
+            np.concatenate([points[b[segment]], ends[ray]]),
+            corners[triangle],
+        )
+        blocked = np.bincount(triangle[hits != 0], minlength=len(tips)) > 0
         if not blocked.all():
             points, idle = np.delete(points, tips[~blocked], axis=0), 0
     return points
@@ -116,10 +124,10 @@ def _near_rays(starts: np.ndarray, ends: np.ndarray, corners: np.ndarray) -> np.
     away = corners[:, 1] - starts[:, None]
     squares = (away * away).sum(axis=-1) - np.einsum("rti,ri->rt", away, lines) ** 2
     reach = np.square(corners - corners[:, 1:2]).sum(axis=-1).max(axis=1)
-    own = (corners[:, 0] == starts[:, None]).all(axis=-1)
-    own |= (corners[:, 2] == starts[:, None]).all(axis=-1)
-    own |= (corners[:, 2] == ends[:, None]).all(axis=-1)
-    return np.array(np.nonzero((squares <= reach) & ~own))
+    ray, triangle = np.nonzero(squares <= reach)
+    own = (corners[triangle, ::2] == starts[ray, None]).all(axis=-1).any(axis=-1)
+    own |= (corners[triangle, 2] == ends[ray]).all(axis=-1)
+    return np.array([ray[~own], triangle[~own]])
 
 
 def _determinant(polygon: np.ndarray) -> int:
