@@ -30,8 +30,8 @@ def seeded_checkpoint(tmp_path_factory):
 @pytest.fixture
 def short_search(monkeypatch):
     """Search maps only as much as a small hairpin needs."""
-    from e2efold.cryoem import fitting, search
+    from e2efold.cryoem import docking, search
 
     phases = [phase._replace(rounds=3, brood=16) for phase in search.PHASES]
-    monkeypatch.setattr(fitting, "PHASES", phases)
+    monkeypatch.setattr(docking, "PHASES", phases)
     monkeypatch.setattr(search, "STARTS", 32)

@@ -7,10 +7,14 @@ from made_up import HAIRPIN, estimate_of, folded, map_of, tumbled
 from scipy.spatial.transform import Rotation
 
 from e2efold.cryoem.density import agreement
-from e2efold.cryoem.fitting import fit, prepare_map
+from e2efold.cryoem.fitting import fit
+from e2efold.cryoem.site import Site
+from e2efold.cryoem.subject import Subject
+from e2efold.cryoem.volume import Volume
 from e2efold.errors import InputError
 from e2efold.formats.maps import DensityMap
 from e2efold.molecule.nucleotides import C3
+from e2efold.molecule.structure import Structure
 from e2efold.scoring.chemistry import chemistry_faults
 from e2efold.scoring.superposition import rmsd, superposed_rmsd
 
@@ -27,8 +31,16 @@ def error(fitted, truth):
     return rmsd(fitted.structure.coordinates[:, C3], truth.coordinates[:, C3])
 
 
-def quick_fit(source, density, region=None, count=1):
-    return fit([source], prepare_map(density, 6.0, region), count=count, minimize=False)
+def subject_of(source):
+    if isinstance(source, Structure):
+        return Subject.of_model(source, seed=0)
+    sequence, pairs = source.structure.sequence, source.pair_probabilities
+    return Subject(sequence, pairs, False, lambda _: source, lambda: [source])
+
+
+def quick_fit(source, density, region=None, count=1, resolution=6.0):
+    site = Site(Volume.cut(density, resolution, region))
+    return fit(subject_of(source), site, count=count, minimize=False)[0][1]
 
 
 def test_an_estimate_folds_into_its_map(truth):
@@ -38,23 +50,19 @@ def test_an_estimate_folds_into_its_map(truth):
     assert fitted.correlation > 0.9
     assert fitted.supported.all()
     assert fitted.notes == ()
-    others = [other.correlation for other in fitted.runners_up]
+    others = [other.score for other in fitted.runners_up]
     assert others
-    assert [fitted.correlation, *others] == sorted([fitted.correlation, *others])[::-1]
+    assert [fitted.score, *others] == sorted([fitted.score, *others])[::-1]
     assert pickle.loads(pickle.dumps(fitted)).to_dict() == fitted.to_dict()
 
 
-def test_a_wrongly_bent_helix_moves_into_the_density(truth, monkeypatch):
-    """The search is random, and about one seed in three stops short on a kink."""
-    monkeypatch.undo()  # the whole search
+def test_a_wrongly_bent_helix_moves_into_the_density(truth):
     atoms = truth.coordinates.copy()
     pivot, turn = atoms[6, C3], Rotation.from_euler("x", 50, degrees=True).as_matrix()
     atoms[6:20] = (atoms[6:20] - pivot) @ turn + pivot
     model = tumbled(replace(truth, coordinates=atoms))
     assert superposed_rmsd(model.coordinates, truth.coordinates) > 3
-    volume = prepare_map(map_of(truth), 6.0, None)
-    fits = [fit([model], volume, count=1, seed=n, minimize=False) for n in range(4)]
-    assert error(max(fits, key=lambda fitted: fitted.correlation), truth) < 1.2
+    assert error(quick_fit(model, map_of(truth)), truth) < 1.2
 
 
 def test_a_seed_gives_one_fit(truth):
@@ -85,7 +93,7 @@ def as_bytes(density):
 @pytest.mark.parametrize("voxels", [(2.0, 2.0, 2.0), (0.4, 1.3, 2.1)])
 @pytest.mark.parametrize("change", [in_a_large_box, permuted, as_bytes])
 def test_every_form_of_a_map_gives_the_same_density(truth, change, voxels):
-    volume = prepare_map(change(map_of(truth, voxels=voxels)), 6.0)
+    volume = Volume.cut(change(map_of(truth, voxels=voxels)), 6.0)
     assert agreement(truth, volume)[0] > 0.92
     assert volume.values.size < 80**3
 
@@ -154,10 +162,10 @@ def test_residues_without_density_are_trimmed(truth):
 )
 def test_bad_options(truth, resolution, region, message):
     with pytest.raises(InputError, match=message):
-        prepare_map(map_of(truth), resolution, region)
+        Volume.cut(map_of(truth), resolution, region)
 
 
 def test_inverted_contrast(truth):
     density = map_of(truth)
     with pytest.raises(InputError, match="inverted"):
-        prepare_map(replace(density, values=-density.values), 6.0)
+        Volume.cut(replace(density, values=-density.values), 6.0)

@@ -6,7 +6,7 @@ from made_up import HAIRPIN, estimate_of, folded, map_of
 
 from e2efold.cryoem.beads import Landscape, as_points, beads_of
 from e2efold.cryoem.density import ELECTRONS
-from e2efold.cryoem.fitting import prepare_map
+from e2efold.cryoem.volume import Volume
 from e2efold.molecule.geometry import dihedral
 from e2efold.molecule.nucleotides import SLOTS
 from e2efold.molecule.structure import Structure
@@ -56,7 +56,7 @@ def test_gradient_by_the_variables_of_a_chain(goal, name):
 @pytest.mark.parametrize("blur", [0.0, 5.0])
 def test_gradient_of_the_misfit_for_several_starts(blur):
     hairpin = folded(*HAIRPIN)
-    volume, codes = prepare_map(map_of(hairpin), 6.0), hairpin.sequence.codes
+    volume, codes = Volume.cut(map_of(hairpin), 6.0), hairpin.sequence.codes
     beads = beads_of(codes, hairpin.coordinates) - volume.centre
     points = as_points(
         beads + np.random.default_rng(0).normal(0, 1.5, (3, *beads.shape))

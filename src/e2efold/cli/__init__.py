@@ -33,6 +33,7 @@ COMMANDS = (
     "dataset",
     "train",
     "benchmark",
+    "train_maps",
     "train_debfold",
     "benchmark_debfold",
     "doctor",

@@ -49,8 +49,7 @@ class Landscape:
     def __init__(self, volume: Volume, masses: np.ndarray) -> None:
         """`masses` are those of the atoms, shape (L, SLOTS)."""
         self.envelope = volume.envelope
-        nucleotide = 465 + 19 * volume.width**2  # its share of an envelope, in Å³
-        self.copies = volume.occupied / (nucleotide * len(masses))
+        self.copies = volume.room / len(masses)
         """How many times the RNA would fit into the density."""
         self.crowded = self.copies > CROWDED
         self.volume = volume.flattened() if self.crowded else volume

@@ -1,178 +1,118 @@
-"""Fold an RNA into a cryo-EM map."""
+"""Building an RNA in a cryo-EM map: propose models, refine each, and pick by one score.
 
-from collections.abc import Callable, Sequence
+A map that can be read proposes by threading. Where that is unsure and the map is
+coarse, or where it cannot be read, whole folds are docked as rivals.
+"""
+
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial, reduce
-from typing import NamedTuple
 
 import numpy as np
 
-from e2efold.cryoem.beads import ElasticNetwork, Landscape
-from e2efold.cryoem.density import (
-    ELECTRONS,
-    GROUP_VARIANCE,
-    GROUPS,
-    Field,
-    Misfit,
-    agreement,
-)
+from e2efold.cryoem.building import Proposal, lying_proposal, threaded_proposal
+from e2efold.cryoem.docking import docked
+from e2efold.cryoem.judging import Built, judged
 from e2efold.cryoem.map_fit import MapFit
-from e2efold.cryoem.search import PHASES, Pose, Search
-from e2efold.cryoem.volume import Region, Volume
-from e2efold.errors import ChemistryError, InputError
-from e2efold.formats.maps import DensityMap
-from e2efold.molecule.estimate import Estimate
-from e2efold.molecule.nucleotides import SLOTS
-from e2efold.molecule.structure import Structure
-from e2efold.refine.build import build, goal_near, goal_of, posed, repair, settle
-from e2efold.refine.folding import Goal, Stage
-from e2efold.refine.kinematics import SITES, lay_on
+from e2efold.cryoem.sightings import Sightings
+from e2efold.cryoem.site import Site
+from e2efold.cryoem.subject import Guess, Subject
+from e2efold.cryoem.threading.tracing import Tracing
+from e2efold.cryoem.volume import READABLE
+from e2efold.errors import ChemistryError
 
-RESOLUTIONS = (1.0, 30.0)
-FOLDS = 4
-"""How many estimates are worth making for one fit."""
+COARSE = 5.0
+"""In Å. In a finer map, docking does not find what threading has missed."""
+SETTLED = 0.8
+"""With this mean confidence, a threaded model needs no rivals."""
+LONGEST_DOCKED = 250
+"""Beyond this length docking is slow, and predicted folds are too far off for it."""
 FINALISTS = 4
-TAIL_OCCUPANCY = 0.5
-"""Unpaired ends are often disordered, and must not push others out of the density."""
-
-_IN_MAP = partial(Stage, 60, sharp=0.05, tether=0, torsions=3)
-FITTING = (
-    Stage(25, closure=2, torsions=5),
-    _IN_MAP(closure=4, spheres=1, atoms=1, density=150),
-    _IN_MAP(closure=60, atoms=20, density=150),
-    _IN_MAP(closure=800, atoms=100, density=90),
-)
-
-
-class Candidate(NamedTuple):
-    """One fold of the RNA, with what holds it together as beads and as atoms."""
-
-    fold: Structure
-    network: ElasticNetwork
-    goal: Goal
-
-
-def prepare_map(
-    density: DensityMap, resolution: float | None, region: Region | None = None
-) -> Volume:
-    """Check a map and cut out what is to be searched. It is quick, so do it first."""
-    finest, coarsest = RESOLUTIONS
-    if resolution is None:
-        raise InputError("A map needs its resolution, in Å.")
-    if not finest <= resolution <= coarsest:
-        raise InputError(
-            f"The resolution must be from {finest:g} to {coarsest:g} Å, "
-            f"not {resolution:g}."
-        )
-    if region and not (np.isfinite(region).all() and region[3] > 0):
-        raise InputError("A region needs a finite centre and a positive radius.")
-    return Volume.cut(density, resolution, region)
 
 
 def fit(
-    estimates: Sequence[Estimate | Structure],
-    volume: Volume,
+    subject: Subject,
+    site: Site,
     *,
-    count: int = FINALISTS,
+    count: int = 1,
     seed: int = 0,
     minimize: bool = True,
+    device: str = "auto",
     progress: Callable[[str], None] = lambda _stage: None,
-) -> MapFit:
-    """Fold estimates or models of one RNA into a map, and keep up to `count` fits."""
-    random = np.random.default_rng(seed)
-    progress("Folding")
-    candidates = [_candidate(estimate, seed, random) for estimate in estimates]
-    networks = [candidate.network for candidate in candidates]
-    masses = _masses(candidates)
+) -> list[tuple[Guess, MapFit]]:
+    """Up to `count` fits, best first, each after the guess that it was made with."""
+    random, resolution = np.random.default_rng(seed), site.volume.resolution
+    sightings, tracing, mirrored, proposals = None, None, False, []
+    if resolution <= READABLE:
+        from e2efold.cryoem.reader.survey import packaged_reader, survey  # loads torch
 
-    progress("Searching the map")
-    search = Search(networks, Landscape(volume, masses), random)
-    mirror = Search(networks[:1], Landscape(volume.mirrored(), masses), random)
-    poses, rivals = search.dock(), mirror.dock()
-    progress("Folding into the map")
-    suspect = rivals[0].energy < poses[0].energy
-    poses = reduce(search.evolve, PHASES, poses)
-    if suspect:
-        progress("Folding into the mirrored map")
-        rivals = reduce(mirror.evolve, PHASES, rivals)
+        sightings, mirrored = survey(packaged_reader(device), site.volume, progress)
+        sightings = site.unowned(sightings)
+        progress("Threading the sequence")
+        tracing = Tracing.through(sightings, subject, random)
+    if tracing:
+        guess = subject.guess(tracing.pair_probabilities())
+        proposals = [
+            threaded_proposal(own, guess, random) for own in tracing.alternatives(count)
+        ]
+    if subject.lying and site.holds(subject.lying):
+        proposals.append(lying_proposal(subject.lying))
 
-    progress("Building atoms in the map")
-    misfit = _atomic_misfit(search.landscape.volume, masses)
-    fits = []
-    for pose in poses[:count]:
-        candidate = candidates[pose.network]
-        with suppress(ChemistryError):
-            fits.append(_with_atoms(pose, candidate, volume, misfit, random, minimize))
+    def build(proposals: list[Proposal]) -> list[Built]:
+        models = []
+        for proposal in proposals:
+            progress("Building atoms in the map")
+            with suppress(ChemistryError):
+                models.append(Built.of(proposal, site, random))
+        return models
+
+    models = build(proposals)
+    fits = judged(models, tracing)
+    dockable = resolution >= COARSE and len(subject.sequence) <= LONGEST_DOCKED
+    unsure = len(fits) < count or fits[0][1].confidence.mean() < SETTLED
+    if not (fits and tracing) or (dockable and unsure and not mirrored):
+        proposals, docks_mirrored = docked(
+            subject.rivals(),
+            site.free(),
+            random,
+            count=max(FINALISTS, count),
+            check_hand=sightings is None,
+            progress=progress,
+        )
+        fits = judged(models + build(proposals), tracing)
+        mirrored |= docks_mirrored
     if not fits:
         raise ChemistryError(
             "No fit reached valid chemistry. Another seed may succeed."
         )
-    best, *others = sorted(fits, key=lambda fit: -fit.correlation)
-    return replace(
+
+    if minimize:
+        progress("Minimising")
+        fits[:count] = [(own, own.minimized(fit, site)) for own, fit in fits[:count]]
+        fits.sort(key=lambda pair: -pair[1].score)
+    (first, best), *others = fits
+    best = replace(
         best,
-        runners_up=tuple(others),
-        mirrored_fits_better=suspect and rivals[0].energy < poses[0].energy,
-        map_notes=volume.notes + _size_notes(search.landscape, len(masses)),
+        runners_up=tuple(other for _, other in others),
+        mirrored_fits_better=mirrored,
+        map_notes=site.notes + _size_notes(best, site, sightings),
     )
+    return [(own.proposal.guess, fit) for own, fit in [(first, best), *others][:count]]
 
 
-def _size_notes(landscape: Landscape, length: int) -> tuple[str, ...]:
-    """Warn of a map whose density is not about the size of the RNA."""
-    room = f"The density has room for about {landscape.copies * length:.0f} nt"
-    if landscape.copies < 0.6:
-        return (f"{room}, not {length}. Check the voxel size and any region.",)
-    if landscape.copies > 3:
-        return (f"{room}. A tighter region makes the search more reliable.",)
+def _size_notes(
+    best: MapFit, site: Site, sightings: Sightings | None
+) -> tuple[str, ...]:
+    """Say so if the map holds much less RNA than the model, or much more."""
+    length = len(best.structure)
+    if sightings is not None and (seen := sightings.count()) > 1.7 * length:
+        return (
+            f"The map shows about {seen} nt of RNA, and the model has {length}. Build "
+            "several copies, or choose among them with a region or a context.",
+        )
+    if best.poor and (room := site.free().room) < 0.6 * length:
+        return (
+            f"The density has room for about {room:.0f} nt, not {length}. "
+            "Check the voxel size and any region.",
+        )
     return ()
-
-
-def _candidate(
-    estimate: Estimate | Structure, seed: int, random: np.random.Generator
-) -> Candidate:
-    if isinstance(estimate, Structure):
-        fold = repair(estimate, seed=seed, minimize=False)
-        return Candidate(fold, ElasticNetwork(fold, None), goal_near(fold))
-    fold = build(estimate, seed=seed, minimize=False)
-    goal = goal_of(estimate, random) if estimate.restraints else goal_near(fold)
-    return Candidate(fold, ElasticNetwork(fold, estimate.restraints), goal)
-
-
-def _masses(candidates: list[Candidate]) -> np.ndarray:
-    """Of the atoms as the map is expected to show them, shape (L, SLOTS)."""
-    sequence = candidates[0].fold.sequence
-    paired = np.unique(np.concatenate([c.network.pairs.indices for c in candidates]))
-    occupancies = np.full(len(sequence), TAIL_OCCUPANCY)
-    for chain in set(sequence.chain_index[paired]):
-        within = paired[sequence.chain_index[paired] == chain]
-        occupancies[within[0] : within[-1] + 1] = 1
-    return ELECTRONS[sequence.codes] * occupancies[:, None]
-
-
-def _with_atoms(
-    pose: Pose,
-    candidate: Candidate,
-    volume: Volume,
-    misfit: Misfit,
-    random: np.random.Generator,
-    minimize: bool,
-) -> MapFit:
-    """Carry a fold's residues to a pose's beads, and refine all atoms in the map."""
-    fold, network, goal = candidate
-    anchors = lay_on(fold.coordinates, pose.beads, handles=network.rest)
-    goal = replace(goal, anchors=anchors, density=misfit)
-    start = posed(goal, fold.torsions(), anchors)
-    built = settle(fold, goal, [start], FITTING, random, minimize)
-    built = built.moved(np.eye(3), volume.centre)
-    return MapFit(built, pose.network, volume.resolution, *agreement(built, volume))
-
-
-def _atomic_misfit(volume: Volume, masses: np.ndarray) -> Misfit:
-    padding = (0, 0), (0, SITES - SLOTS)
-    lumps = 3 * np.arange(len(masses))[:, None] + GROUPS.argmax(0)
-    return Misfit(
-        Field(volume, volume.width),
-        np.pad(masses, padding).ravel(),
-        np.pad(lumps, padding).ravel(),
-        volume.width**2 + GROUP_VARIANCE,
-    )

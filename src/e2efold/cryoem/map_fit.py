@@ -10,11 +10,11 @@ from e2efold.molecule.nucleotides import C3
 from e2efold.molecule.structure import Structure
 from e2efold.scoring.superposition import rmsd
 
-POOR_CORRELATIONS = ((4.0, 6.0, 10.0), (0.72, 0.78, 0.92))
-"""By resolution in Å. The coarser a map, the better even a wrong fold fills it."""
-SUPPORTING_CORRELATION = 0.4
-SUPPORTING_LEVEL = 0.55
-"""What a residue needs, averaged with its two neighbours."""
+SUPPORTING_CONFIDENCE = 0.7
+LEAST_SUPPORTED = 0.3
+"""With a smaller share of its residues supported, a fit is poor."""
+CONFIDENCE_WEIGHT = 0.15
+"""In the score. A wrong model can fill coarse density as well as the right one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,46 +23,50 @@ class MapFit:
 
     structure: Structure
     """With every residue. `trimmed` drops some."""
-    source: int
-    """The index of the estimate that it was folded from."""
     resolution: float
     correlation: float
     """Pearson's r of the map and the model's image, near the model."""
     residue_correlations: np.ndarray
     """Shape (L,)."""
-    residue_levels: np.ndarray
-    """The strength of each residue's density, where 1 is the model's median."""
+    confidence: np.ndarray
+    """The probability that each residue is within 5 Å of its place, shape (L,)."""
     runners_up: tuple["MapFit", ...] = ()
     """Other fits, best first."""
     mirrored_fits_better: bool = False
     map_notes: tuple[str, ...] = ()
 
     @property
+    def score(self) -> float:
+        """What picks among the fits to one map, however each was proposed."""
+        return self.correlation + CONFIDENCE_WEIGHT * float(self.confidence.mean())
+
+    @property
+    def supported(self) -> np.ndarray:
+        """Which residues are probably in their own place, shape (L,)."""
+        return (self.confidence >= SUPPORTING_CONFIDENCE) & ~np.bool_(
+            self.mirrored_fits_better
+        )
+
+    @property
     def poor(self) -> bool:
-        return bool(self.correlation < np.interp(self.resolution, *POOR_CORRELATIONS))
+        return bool(self.supported.mean() < LEAST_SUPPORTED)
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What the user should know, in whole sentences."""
         notes = list(self.map_notes)
-        if self.poor:
-            notes.append(
-                f"The fit is poor (correlation {self.correlation:.2f}). Check the "
-                "sequence, the resolution and the voxel size, and give a region if "
-                "the map holds other molecules."
-            )
         if self.mirrored_fits_better:
             notes.append(
                 "The mirrored map fits better, so the map may have the wrong hand. "
                 "Flip it (`volume flip` in ChimeraX) and fit again."
             )
+        elif self.poor:
+            notes.append(
+                f"The fit is poor: the map supports {self.supported.sum()} of "
+                f"{len(self.structure)} residues. Check that it holds this RNA, and "
+                "its voxel size. In a coarse map, known base pairs help."
+            )
         return tuple(notes)
-
-    @property
-    def supported(self) -> np.ndarray:
-        """Which residues the map supports, shape (L,)."""
-        correlated = _smoothed(self.residue_correlations) >= SUPPORTING_CORRELATION
-        return correlated & (_smoothed(self.residue_levels) >= SUPPORTING_LEVEL)
 
     def trimmed(self, structure: Structure | None = None) -> Structure:
         """The supported residues of the model, or of a copy with other B-factors."""
@@ -75,7 +79,7 @@ class MapFit:
         supported = f"{self.supported.sum()} of {len(self.structure)} residues"
         fields = [
             ("Map correlation", f"{self.correlation:.3f}"),
-            ("In density", supported),
+            ("Supported", supported),
         ]
         for rank, other in enumerate(self.runners_up, 2):
             apart = f"{self._rmsd_to(other):.1f} Å from the best"
@@ -98,6 +102,7 @@ class MapFit:
                 for other in self.runners_up
             ],
             "residue_correlations": self.residue_correlations.round(3).tolist(),
+            "confidence": self.confidence.round(3).tolist(),
             "supported": self.supported.tolist(),
         }
 
@@ -105,7 +110,3 @@ class MapFit:
         return rmsd(
             self.structure.coordinates[:, C3], other.structure.coordinates[:, C3]
         )
-
-
-def _smoothed(values: np.ndarray) -> np.ndarray:
-    return np.convolve(np.pad(values, 1, mode="edge"), [0.25, 0.5, 0.25], "valid")

@@ -1,28 +1,40 @@
-"""The part of a map that a model is fitted to, on a small cubic grid."""
+"""The part of a map that a model is built in, on a cubic grid."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
 from typing import Self
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import KDTree
 
+from e2efold.cryoem.resampling import resampled
 from e2efold.errors import InputError
 from e2efold.formats.maps import DensityMap
 
 Region = tuple[float, float, float, float]
 """The centre and the radius of a sphere, in Å."""
 
+RESOLUTIONS = (1.0, 30.0)
+READABLE = 11.0
+"""In Å. The reader was trained to 10 Å, and takes voxels of 1 Å."""
 WIDTH_BY_RESOLUTION = 1 / (np.pi * np.sqrt(2))
 """The standard deviation of an atom's image, as in ChimeraX's `molmap`."""
 ENVELOPE_BLUR = 3.0
 ENVELOPE_LEVEL = 0.3
 """The share of the blurred map's peak at which the molecule's surface is drawn."""
+KEPT_LEVEL = 0.2
+SPECK = 0.02
+"""Density above that share is kept, but for blobs under this share of the largest."""
+NUCLEOTIDE_VOLUME = (465.0, 19.0)
+"""A residue's share of an envelope in Å³, and its rise with an atom's width squared."""
 BULK_BLUR = 8.0
+"""In Å: wider than a helix's grooves, and narrower than a protein."""
 MARGIN = 14.0
-"""Kept round the envelope, in Å."""
-MOST_VOXELS = 200**3
+"""Kept round the envelope, in Å, for weak ends and for what the reader looks at."""
+LARGEST_SIDE = 560
+"""The kept density may fill a cube of this many voxels a side: 400 of 1.4 Å."""
+SEARCHED_VOXELS = 200**3
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,23 +49,40 @@ class Volume:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def cut(cls, density: DensityMap, resolution: float, region: Region | None) -> Self:
-        """Leave out the empty part of the box, and all that is outside `region`."""
+    def cut(
+        cls, density: DensityMap, resolution: float | None, region: Region | None = None
+    ) -> Self:
+        """Check a map, and leave out its empty part and all outside `region`."""
+        finest, coarsest = RESOLUTIONS
+        if resolution is None:
+            raise InputError("A map needs its resolution, in Å.")
+        if not finest <= resolution <= coarsest:
+            raise InputError(
+                f"The resolution must be from {finest:g} to {coarsest:g} Å, "
+                f"not {resolution:g}."
+            )
+        if region and not (np.isfinite(region).all() and region[3] > 0):
+            raise InputError("A region needs a finite centre and a positive radius.")
+
         coarse = _binned(density, ENVELOPE_BLUR)
         solvent = float(np.median(coarse.values))
         occupied = _occupied(coarse, solvent, region)
         low, high = occupied.min(0) - MARGIN, occupied.max(0) + MARGIN
-        finest = (np.prod(high - low) / MOST_VOXELS) ** (1 / 3)
-        spacing = max(float(np.clip(resolution / 5, 1.0, 2.0)), finest)
+        spacing = 1.0 if resolution <= READABLE else resolution / 5
         shape = np.ceil((high - low) / spacing).astype(int) + 1
-        values = _resampled(_binned(density, spacing), low, spacing, shape, solvent)
+        if np.prod(shape, dtype=float) > (LARGEST_SIDE + 2 * MARGIN) ** 3:
+            raise InputError(
+                "The map's density spans {:.0f} x {:.0f} x {:.0f} Å, which is too much "
+                "to search. Give a region, or check the voxel size.".format(*high - low)
+            )
+        values = resampled(density, solvent, low, spacing, shape)
         centre = low + spacing * (shape - 1) / 2
         if region:
-            x, y, z = np.ix_(*map(np.arange, shape))
-            at = (np.array(region[:3]) - low) / spacing
+            x, y, z = np.ix_(*(np.arange(n, dtype=np.float32) for n in shape))
+            at = (np.array(region[:3], np.float32) - low.astype(np.float32)) / spacing
             beyond = np.sqrt((x - at[0]) ** 2 + (y - at[1]) ** 2 + (z - at[2]) ** 2)
             values *= (region[3] / spacing + 1 - beyond).clip(0, 1)
-        values /= np.abs(values).max()
+        values /= max(values.max(), -values.min())
         return cls(values, spacing, resolution, centre, density.notes)
 
     @property
@@ -74,15 +103,54 @@ class Volume:
         return (2 * inside - self.middle) * self.spacing
 
     @property
-    def occupied(self) -> float:
-        """The volume inside the envelope, in Å³."""
-        return len(self.envelope) * (2 * self.spacing) ** 3
+    def room(self) -> float:
+        """How many nucleotides would fill the envelope."""
+        each = np.dot(NUCLEOTIDE_VOLUME, [1, self.width**2])
+        return float(len(self.envelope) * (2 * self.spacing) ** 3 / each)
 
     def blurred(self, blur: float) -> np.ndarray:
         """The values under a Gaussian whose standard deviation is `blur` Å."""
         return ndimage.gaussian_filter(
             self.values, blur / self.spacing, mode="constant", truncate=3.5
         )
+
+    def coarsened(self) -> Self:
+        """On as few voxels as a search by correlation needs."""
+        finest = self.spacing * (self.values.size / SEARCHED_VOXELS) ** (1 / 3)
+        spacing = max(min(self.resolution / 5, 2.0), finest)
+        if spacing <= self.spacing:
+            return self
+        corner = -self.middle * self.spacing
+        own = DensityMap(
+            self.values, np.column_stack([np.eye(3) * self.spacing, corner])
+        )
+        shape = np.ceil(-2 * corner / spacing).astype(int) + 1
+        values = resampled(own, 0.0, -spacing * (shape - 1) / 2, spacing, shape)
+        return replace(self, values=values, spacing=spacing)
+
+    def contains(self, points: np.ndarray) -> np.ndarray:
+        """Which points (n, 3), in the map's frame, lie within the grid."""
+        return (np.abs(points - self.centre) <= self.middle * self.spacing).all(-1)
+
+    def around(self, points: np.ndarray) -> Self:
+        """The box that holds points (n, 3), given in the map's frame, with a margin."""
+        places = (points - self.centre) / self.spacing + self.middle
+        shape, margin = np.array(self.values.shape), MARGIN / self.spacing
+        low = (places.min(0) - margin).astype(int).clip(0, shape - 4)
+        high = (places.max(0) + margin).astype(int).clip(low + 4, shape)
+        shift = ((low + high - 1) / 2 - self.middle) * self.spacing
+        values = self.values[tuple(map(slice, low, high))]
+        return replace(self, values=values, centre=self.centre + shift)
+
+    def without(self, atoms: np.ndarray) -> Self:
+        """Less the density that atoms (n, 3), in the map's frame, own."""
+        places = (atoms - self.centre) / self.spacing + self.middle
+        reach = (1.0 + self.width) / self.spacing
+        voxels = np.argwhere(self.values > 0)
+        apart, _ = KDTree(places).query(voxels, distance_upper_bound=1.5 * reach)
+        values = self.values.copy()
+        values[tuple(voxels.T)] *= (2 * (apart / reach - 1)).clip(0, 1)
+        return replace(self, values=values)
 
     def flattened(self) -> Self:
         """Less its local mean, so that shape attracts a model and bulk does not."""
@@ -131,27 +199,11 @@ def _occupied(density: DensityMap, solvent: float, region: Region | None) -> np.
         within = np.zeros_like(blurred)
         within[kept] = blurred[kept]
         blurred = within
-    labels, _ = ndimage.label(blurred > ENVELOPE_LEVEL * blurred.max())
+    labels, _ = ndimage.label(blurred > KEPT_LEVEL * blurred.max())
     sizes = np.bincount(labels.ravel())
     sizes[0] = 0
-    return _positions(density, np.argwhere((sizes > 0.1 * sizes.max())[labels]))
+    return _positions(density, np.argwhere((sizes > SPECK * sizes.max())[labels]))
 
 
 def _positions(density: DensityMap, indices: np.ndarray) -> np.ndarray:
     return indices @ density.transform[:, :3].T + density.transform[:, 3]
-
-
-def _resampled(
-    density: DensityMap,
-    origin: np.ndarray,
-    spacing: float,
-    shape: np.ndarray,
-    solvent: float,
-) -> np.ndarray:
-    """Cubic interpolation, which reads only the voxels that it needs."""
-    inverse = np.linalg.inv(density.transform[:, :3])
-    matrix, offset = spacing * inverse, inverse @ (origin - density.transform[:, 3])
-    corners = np.array(list(product((0, 1), repeat=3))) * shape @ matrix.T + offset
-    low = (corners.min(0) - 3).clip(0).astype(int)
-    part = density.values[tuple(map(slice, low, corners.max(0).astype(int) + 4))]
-    return ndimage.affine_transform(part - solvent, matrix, offset - low, tuple(shape))

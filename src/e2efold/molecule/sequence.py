@@ -66,6 +66,14 @@ class RnaSequence:
         """Whether residues i and i + 1 are in one chain, shape (L - 1,)."""
         return np.diff(self.chain_index) == 0
 
+    @cached_property
+    def equivalents(self) -> np.ndarray:
+        """Each residue's counterpart in the first chain equal to its own, shape (L,)."""
+        starts = np.cumsum([0, *map(len, self.chains)])
+        return np.concatenate(
+            [starts[self.chains.index(c)] + np.arange(len(c)) for c in self.chains]
+        )
+
     def split(self, text: str) -> str:
         """Put chain separators into a text that has one character a residue."""
         ends = np.cumsum([len(chain) for chain in self.chains])

@@ -1,6 +1,7 @@
 """What chemistry asks of an `IdealChain`: closed links, true pairs and no overlaps."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from e2efold.molecule.chemistry import ELEMENTS, LINK_ANGLE, PREVIOUS_O3
 from e2efold.molecule.nucleotides import (
@@ -22,7 +23,7 @@ from e2efold.molecule.nucleotides import (
 )
 from e2efold.molecule.pairs import BasePairs
 from e2efold.refine.kinematics import PARTNER_ATOMS, PARTNER_SITES, RING_CENTRES, SITES
-from e2efold.refine.terms import Repulsion, Springs, Torsions, Vectors
+from e2efold.refine.terms import Obstruction, Repulsion, Springs, Torsions, Vectors
 
 CONTACT_RADII = {"C": 1.65, "N": 1.42, "O": 1.35, "P": 1.8}
 """In Å. Those of N and O leave room for hydrogen bonds."""
@@ -65,6 +66,14 @@ def repulsion(codes: np.ndarray, links: np.ndarray, *, coarse: bool) -> Repulsio
         return _REACH[offset, first, second]
 
     return Repulsion(radii.ravel(), reach, skin=3.0 if coarse else 1.2)
+
+
+def obstruction(codes: np.ndarray, obstacles: KDTree) -> Obstruction:
+    """Keep atoms and the centres of rings off fixed atoms."""
+    solid = np.zeros((len(codes), SITES), bool)
+    solid[:, :SLOTS], solid[:, RING_CENTRES] = ELEMENTS[codes] != "", True
+    solid[codes % 2 == 1, RING_CENTRES[2]] = False
+    return Obstruction(np.flatnonzero(solid), obstacles, 2 * CONTACT_RADII["N"])
 
 
 def closure(shapes: np.ndarray, links: np.ndarray, stiffness: np.ndarray) -> Springs:

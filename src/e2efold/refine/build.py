@@ -20,7 +20,12 @@ from e2efold.refine.distograms import (
 from e2efold.refine.folding import Goal, Stage, fold
 from e2efold.refine.kinematics import IdealChain, lay_on, residue_shapes
 from e2efold.scoring.base_pairs import find_base_pairs
-from e2efold.scoring.chemistry import Fault, chemistry_faults, summarize_faults
+from e2efold.scoring.chemistry import (
+    CLOSEST_CONTACT,
+    Fault,
+    chemistry_faults,
+    summarize_faults,
+)
 from e2efold.secondary.decoding import decode
 
 A_FORM = np.radians([-66.0, 174.0, 54.0, 81.0, -151.0, -72.0, -161.0])
@@ -82,7 +87,7 @@ def goal_near(structure: Structure) -> Goal:
     return Goal(
         structure.sequence.codes,
         intended_links(structure),
-        _fitted_puckers(structure),
+        fitted_puckers(structure),
         np.tile(A_FORM, (len(structure), 1)),
         np.tile(A_FORM_STRENGTHS, (len(structure), 1)),
         find_base_pairs(structure),
@@ -125,9 +130,9 @@ def settle(
     for attempt in range(ATTEMPTS):
         sites = fold(goal, starts, stages, trust)
         structure = replace(like, coordinates=sites[:, :SLOTS])
-        faults = chemistry_faults(structure)
+        faults = _faults(structure, goal)
         if minimize and not faults:
-            structure, faults = _minimized(structure, goal.links)
+            structure, faults = amber_minimized(structure, goal)
         if not faults:
             return structure
         troubled = np.unique([i for fault in faults for i in fault.residues])
@@ -143,15 +148,25 @@ def settle(
     )
 
 
-def _minimized(
-    structure: Structure, links: np.ndarray
-) -> tuple[Structure, list[Fault]]:
+def _faults(structure: Structure, goal: Goal) -> list[Fault]:
+    """Of the structure itself, and against the goal's obstacles."""
+    faults = chemistry_faults(structure)
+    if goal.obstacles is not None:
+        present = structure.atom_mask
+        apart, _ = goal.obstacles.query(structure.coordinates[present])
+        for i in np.unique(np.nonzero(present)[0][apart < CLOSEST_CONTACT]).tolist():
+            name = "{}:{}{}".format(*structure.residue_ids[i])
+            faults.append(Fault("clash with a fixed atom", (i,), name))
+    return faults
+
+
+def amber_minimized(structure: Structure, goal: Goal) -> tuple[Structure, list[Fault]]:
     """Minimise under the weakest springs that keep the chemistry valid."""
     from e2efold.refine.amber import minimized  # OpenMM is slow to import
 
     for stiffness in AMBER_SPRINGS:
-        relaxed = minimized(structure, links, stiffness)
-        if not (faults := chemistry_faults(relaxed)):
+        relaxed = minimized(structure, goal.links, stiffness)
+        if not (faults := _faults(relaxed, goal)):
             break
     return relaxed, faults
 
@@ -162,7 +177,7 @@ def posed(goal: Goal, torsions: np.ndarray, atoms: np.ndarray) -> np.ndarray:
     return lay_on(IdealChain.bent(shapes, torsions).sites(), atoms)
 
 
-def _fitted_puckers(structure: Structure) -> np.ndarray:
+def fitted_puckers(structure: Structure) -> np.ndarray:
     """C2'-endo where that fits the sugar clearly better."""
     codes, sugar = structure.sequence.codes, slice(C5, GLYCOSIDIC_N + 1)
     atoms = np.full_like(structure.coordinates, np.nan)

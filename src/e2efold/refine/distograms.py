@@ -65,6 +65,11 @@ class DistanceSample:
             LIKELIHOOD_WEIGHT * min(1, 100 / length) / chance[atom, k],
         )
 
+    def touching(self, residues: np.ndarray) -> Self:
+        """Only the distances that end at one of the residues of a mask (L,)."""
+        kept = residues[self.residues].any(-1)
+        return type(self)(*(own[kept] for own in vars(self).values()))
+
     def broad_energies(self) -> np.ndarray:
         """The expected error, which has one minimum. Shape (n, 96)."""
         return self._expected(_COST) * self.weights.astype(np.float32)[:, None]

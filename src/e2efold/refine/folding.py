@@ -4,10 +4,17 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from e2efold.molecule.nucleotides import SLOTS
 from e2efold.molecule.pairs import BasePairs
-from e2efold.refine.bonding import closure, pairing, repulsion, torsion_wells
+from e2efold.refine.bonding import (
+    closure,
+    obstruction,
+    pairing,
+    repulsion,
+    torsion_wells,
+)
 from e2efold.refine.descent import Preconditioner, compliance, descend
 from e2efold.refine.distograms import DistanceSample
 from e2efold.refine.kinematics import CHI, SITES, VARIABLES, IdealChain
@@ -46,6 +53,10 @@ class Goal:
     """Where each atom is tethered, or NaN. Shape (L, SLOTS, 3)."""
     distances: DistanceSample | None = None
     density: Term | None = None
+    anchor_strengths: np.ndarray | float = 1.0
+    """How firmly each residue is tethered, shape (L,)."""
+    obstacles: KDTree | None = None
+    """Other atoms, which stay where they are."""
 
 
 def fold(
@@ -60,6 +71,7 @@ def fold(
     for stage in stages:
         density = stage.density * len(trust) * trust.min() ** 0.5
         weights = stage._replace(density=density)._asdict()
+        weights["obstacles"] = max(stage.spheres, stage.atoms)
         active = [(weights[key], term) for key, term in terms.items() if weights[key]]
         smoother = _smoother(goal, stage, trust)
         steps = round(patience * stage.steps)
@@ -80,7 +92,10 @@ def energy_terms(goal: Goal, sites: np.ndarray, trust: np.ndarray) -> dict[str, 
     }
     places = np.full_like(sites, np.nan)
     places[:, :SLOTS] = goal.anchors
-    terms["tether"] = Tether(places.reshape(-1, 3), trust.repeat(SITES), give=0.5)
+    held = (trust * goal.anchor_strengths).repeat(SITES)
+    terms["tether"] = Tether(places.reshape(-1, 3), held, give=0.5)
+    if goal.obstacles is not None:
+        terms["obstacles"] = obstruction(goal.codes, goal.obstacles)
     if sample := goal.distances:
         vectors = Vectors(
             SITES * sample.residues + sample.slots[:, None], sites.size // 3
@@ -101,7 +116,7 @@ def _smoother(goal: Goal, stage: Stage, trust: np.ndarray) -> Preconditioner:
         sharpness = np.square(sample.probabilities).sum(-1) ** 2
         stiffness = 0.3 * (stage.broad + stage.sharp) * sharpness
         np.add.at(springs, tuple(sample.residues.T), stiffness)
-    grounding = 10 * stage.tether * trust + 0.05
+    grounding = 10 * stage.tether * trust * goal.anchor_strengths + 0.05
     shifting = compliance(springs, grounding)
 
     held = (springs + springs.T).sum(1) + grounding

@@ -19,8 +19,6 @@ from e2efold.cryoem.reader.poses import (
     axes_of,
 )
 
-NEXT, PREVIOUS, PARTNER = range(3)
-"""A nucleotide's neighbours: along its chain, and in a canonical pair."""
 LANDMARKS = ("P", "C4'", "C3'", "base centre", "next P")
 OWN_GUESSES, NEIGHBOUR_GUESSES = 2, 4
 VIEW_CENTRE = (1.5, 0.0, 0.0)
@@ -147,7 +145,7 @@ class Examiner(nn.Module):
     def forward(self, views: Tensor) -> Verdict:
         near = views[:, : len(LATTICES[0]) + len(LATTICES[1])]
         mean = near.mean(1, keepdim=True)
-        spread = near.std(1, keepdim=True) + FLATTEST
+        spread = (near - mean).square().mean(1, keepdim=True).sqrt() + FLATTEST
         views = (views - mean) / spread
         # Slope and curvature tell the local resolution.
         a, b, c = views[:, self.rows].unbind(1)

@@ -4,9 +4,6 @@ The finder proposes, the examiner moves each proposal into place, and the neighb
 that it expects are examined in turn, so a chain is followed into weak density.
 """
 
-from collections.abc import Callable
-from itertools import product
-
 import numpy as np
 import torch
 from scipy.spatial import KDTree
@@ -16,10 +13,8 @@ from torch.nn.functional import pad
 from e2efold.cryoem.reader.examiner import Examiner, Verdict, Viewpoints
 from e2efold.cryoem.reader.finder import CELL, Finder
 from e2efold.cryoem.reader.poses import as_vectors, poses_from, squared_up
-from e2efold.cryoem.reader.weights import MapReader
+from e2efold.cryoem.reader.standard import tiles
 
-TILE, HALO = 120, 12
-"""In voxels: the finder's largest tile, and the rim of it that is only looked at."""
 EMPTY = 0.25
 """A tile that never reaches this value holds only solvent."""
 LEAST_HEAT = 0.06
@@ -37,27 +32,25 @@ BATCH = 1024
 def propose(finder: Finder, volume: Tensor) -> tuple[Tensor, Tensor]:
     """Poses (n, 3, 3) in voxels, and the finder's belief in each."""
     poses, beliefs = [volume.new_empty(0, 3, 3)], [volume.new_empty(0)]
-    step = TILE - 2 * HALO
-    for corner in product(*(range(0, side, step) for side in volume.shape)):
-        low = [max(start - HALO, 0) for start in corner]
-        tile = volume[
-            *(slice(a, b + step + HALO) for a, b in zip(low, corner, strict=True))
-        ]
+    for outer, inner in tiles(volume.shape):
+        tile, low = volume[outer], [part.start for part in outer]
         if tile.max() < EMPTY:
             continue
         spare = [n for side in reversed(tile.shape) for n in (0, -side % (2 * CELL))]
         heat, features = finder(pad(tile, spare)[None])
         heat = heat[0].sigmoid()
-        cells = (heat > LEAST_HEAT).nonzero()
-        within = cells * CELL + cells.new_tensor(low) - cells.new_tensor(corner)
-        cells = cells[((within >= 0) & (within < step)).all(1)]
+        own = torch.zeros_like(heat, dtype=torch.bool)
+        own[*(slice(part.start // CELL, -(-part.stop // CELL)) for part in inner)] = (
+            True
+        )
+        cells = (own & (heat > LEAST_HEAT)).nonzero()
         guesses = finder.poses(features[0][*cells.T], cells)
         belief = heat[*cells.T, None] * guesses.log_weights.exp()
         found = squared_up(guesses.centres[belief > LEAST_HEAT])
         found[:, 0] += found.new_tensor(low)
         poses.append(found)
         beliefs.append(belief[belief > LEAST_HEAT])
-    return torch.cat(poses), torch.cat(beliefs)
+    return merged(torch.cat(poses), torch.cat(beliefs))
 
 
 def examine(examiner: Examiner, viewpoints: Viewpoints, poses: Tensor) -> Verdict:
@@ -98,16 +91,10 @@ def merged(poses: Tensor, beliefs: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def find_nucleotides(
-    reader: MapReader,
-    volume: Tensor,
-    viewpoints: Viewpoints,
-    progress: Callable[[str], None] = lambda _stage: None,
+    examiner: Examiner, viewpoints: Viewpoints, proposals: Tensor
 ) -> Tensor:
     """The poses (n, 3, 3), in voxels, of all that may be a nucleotide."""
-    examiner = reader.examiner
-    poses, real = settle(
-        examiner, viewpoints, merged(*propose(reader.finder, volume))[0], 3
-    )
+    poses, real = settle(examiner, viewpoints, proposals, 3)
     fresh, tried = poses[real > FOLLOWED], poses
     for _ in range(ROUNDS):
         expected = _unlike(_expected(examiner, viewpoints, fresh), tried)

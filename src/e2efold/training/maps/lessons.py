@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as logistic_loss
 
-from e2efold.cryoem.reader.examiner import NEXT, Verdict, Viewpoints
+from e2efold.cryoem.reader.examiner import Verdict, Viewpoints
 from e2efold.cryoem.reader.finder import Finder, cell_centres
 from e2efold.cryoem.reader.poses import (
     as_vectors,
@@ -18,6 +18,7 @@ from e2efold.cryoem.reader.poses import (
     poses_of,
     poses_within,
 )
+from e2efold.cryoem.sightings import NEXT
 from e2efold.molecule.nucleotides import C3, C4, GLYCOSIDIC_N, P
 from e2efold.training.maps.molecules import NONE
 from e2efold.training.maps.scenes import BOX, Scenes

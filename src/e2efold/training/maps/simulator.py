@@ -10,9 +10,21 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor, fft
 from torch.nn.functional import avg_pool3d, interpolate
 
-from e2efold.cryoem.reader.standard import FINEST_DETAIL, low_pass, signal_level
+from e2efold.cryoem.reader.standard import low_pass, signal_level
+from e2efold.cryoem.resampling import FINEST_DETAIL
+from e2efold.cryoem.sightings import PARTNER
 from e2efold.molecule.chemistry import ELEMENTS
-from e2efold.molecule.nucleotides import C1, GLYCOSIDIC_N, OP1, OP2, P
+from e2efold.molecule.geometry import unit
+from e2efold.molecule.nucleotides import (
+    C1,
+    GLYCOSIDIC_N,
+    HOOGSTEEN_EDGE,
+    O2,
+    OP1,
+    OP2,
+    SLOTS,
+    P,
+)
 from e2efold.training.maps.molecules import NONE, Molecule
 from e2efold.training.maps.scenes import BOX
 
@@ -24,8 +36,12 @@ NOISELESS = 0.07
 """The share of maps that are a sum of Gaussians, as viewers calculate them."""
 FILTERED = 0.15
 """The share that were cut off well before their signal ends."""
+HIGH_PASSED = 0.12
+"""The share that lack their coarsest detail, as crystallographic maps do."""
 SIGNAL_TO_NOISE = 1 / 3
 """Of a full map, where the correlation between its half maps is 0.143."""
+NOISIEST = (0.2, 0.65)
+"""Noise over signal inside a mask, beyond which nobody would publish a map."""
 MASK_VOLUME = 60.0
 """In Å³ for each atom: the mask inside which that correlation is taken."""
 SHELLS_PER_UNIT = 100
@@ -72,27 +88,26 @@ def _scatterers(
     factors = XRAY_FACTORS if plain or rng.random() < 0.2 else ELECTRON_FACTORS
     weights = np.vectorize(factors.get)(ELEMENTS)[scene.codes]
     protein = np.full(len(scene.protein), (2 * factors["C"] + factors["O"]) / 3)
-    loose = np.zeros(weights.shape)
-    ions = np.empty((0, 3))
+    loose, ions = np.zeros(weights.shape), np.empty((0, 3))
     if not plain:
-        # Charge weakens phosphates in electron scattering, and radiation side chains.
-        weights[:, [P, OP1, OP2]] *= rng.choice(
-            [1, rng.uniform(0.45, 1.25)], p=[0.3, 0.7]
-        )
-        weights[:, GLYCOSIDIC_N:] *= rng.uniform(0.9, 1.2)
+        weights *= _strengths(scene.codes, rng)
         protein *= rng.uniform(0.7, 1.1)
-        protein[scene.side_chain] *= rng.uniform(0.6, 1)
-        exposure = _exposure(scene.atoms[:, C1]) + 0.5 * (
-            scene.neighbours[:, 2] == NONE
-        )
+        protein[scene.side_chain] *= rng.uniform(0.6, 1)  # radiation damage
+        unpaired = scene.neighbours[:, PARTNER] == NONE
+        exposure = _exposure(scene.atoms[:, C1]) + 0.5 * unpaired
         own = rng.uniform(0, 0.6) * exposure * rng.exponential(1, len(scene))
         loose += own[:, None]
-        loose[:, :GLYCOSIDIC_N] += rng.uniform(0, 0.2)
-        bound = scene.atoms[rng.random(len(scene)) < rng.uniform(-0.1, 0.2), OP2]
-        ions = bound + rng.normal(0, 1.8, bound.shape)
+        loose[:, :GLYCOSIDIC_N] += rng.uniform(0, 0.35)
+        sites = scene.atoms[:, [OP2, O2, HOOGSTEEN_EDGE]].reshape(-1, 3)
+        bound = sites[rng.random(len(sites)) < rng.uniform(-0.05, 0.15)]
+        ions = bound + unit(rng.normal(size=bound.shape)) * rng.uniform(2, 4)
+        atoms = torch.from_numpy(scene.atoms).flatten(0, 1).nan_to_num(-BOX)
+        ions = ions[
+            (torch.cdist(torch.tensor(ions).float(), atoms) > 1.9).all(1).numpy()
+        ]
 
     points = np.concatenate([scene.atoms.reshape(-1, 3), scene.protein, ions])
-    weights = np.concatenate([weights.ravel(), protein, rng.uniform(1, 5, len(ions))])
+    weights = np.concatenate([weights.ravel(), protein, rng.uniform(0.7, 4, len(ions))])
     loose = np.pad(loose.ravel(), (0, len(points) - loose.size))
     kept = ((points >= 0) & (points < BOX - 1)).all(1)
     points, weights, loose = points[kept], weights[kept], loose[kept]
@@ -101,6 +116,21 @@ def _scatterers(
     weights = weights * (1 - 0.3 * (mobility - 1).clip(0, 2))
     points = points + rng.normal(0, rng.uniform(0, 0.25), points.shape)
     return points.clip(0, BOX - 1.001), weights, mobility.clip(0, 1)
+
+
+def _strengths(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """How much stronger each atom is than its element, shape (L, SLOTS).
+
+    Charge weakens phosphates and carbonyls in electron scattering, and hydrogens
+    strengthen their carriers. So a base must be told by shape, not by weight alone.
+    """
+    strengths = np.ones((len(codes), SLOTS)) + rng.normal(0, 0.05, SLOTS)
+    strengths[ELEMENTS[codes] == "O"] *= rng.uniform(0.75, 1.15)
+    if rng.random() < 0.7:
+        strengths[:, [P, OP1, OP2]] *= rng.uniform(0.5, 1.3)
+    each = rng.normal(1, rng.uniform(0, 0.09), (len(codes), 1))
+    strengths[:, GLYCOSIDIC_N:] *= rng.uniform(0.85, 1.3) * each
+    return strengths
 
 
 def _exposure(sugars: np.ndarray) -> np.ndarray:
@@ -132,13 +162,15 @@ def _reconstruction(
 ) -> Tensor:
     """The spectrum of a noisy map, weighted, sharpened and cut off at `resolution`."""
     true_limit = resolution * (rng.uniform(0.5, 0.9) if rng.random() < FILTERED else 1)
-    b_factor = rng.uniform(4, 13) * true_limit**2
+    b_factor = rng.uniform(4, 14) * true_limit**2
     squared = _FREQUENCIES.square()
     shares = np.column_stack([1 - mobility, mobility]) * weights[:, None]
     still, moving = fft.rfftn(_spread(points, shares), dim=(1, 2, 3))
     signal = still + moving * _decay(b_factor * rng.uniform(0.4, 2))[_SHELL]
     # Babinet's principle: a molecule shows only by how it differs from the solvent.
-    contrast = 1 - max(rng.uniform(-0.25, 0.8), 0) * _decay(rng.uniform(100, 400))
+    contrast = 1 - max(rng.uniform(-0.3, 0.9), 0) * _decay(rng.uniform(80, 400))
+    if rng.random() < HIGH_PASSED:
+        contrast *= 1 - _decay(rng.uniform(300, 3000))
     signal *= (_decay(b_factor) * contrast)[_SHELL]
     if rng.random() < 0.4:  # particles with a preferred orientation
         axis = Rotation.from_quat(rng.normal(size=4)).apply([0, 0, 1])
@@ -150,22 +182,22 @@ def _reconstruction(
     limit = round(SHELLS_PER_UNIT / max(true_limit, 2))
     colour = ((squared + 0.002) / (squared[limit] + 0.002)) ** -rng.uniform(-0.1, 0.5)
     noise = power[limit] / SIGNAL_TO_NOISE * colour
-    dilution = (
-        BOX**3 / (MASK_VOLUME * max(len(points), 1)) * np.exp(rng.normal(-0.1, 0.6))
+
+    weighting = rng.choice([0, 0.5, 1], p=[0.12, 0.68, 0.2])
+    sharpening = rng.triangular(0, 0.85, 1.25) * b_factor / 4
+    cut_off, edge = resolution * rng.uniform(0.9, 1.05), rng.uniform(0.05, 0.4)
+    gain = (power / (power + noise)) ** weighting * low_pass(
+        _FREQUENCIES, cut_off, edge
     )
+    gain *= torch.exp(sharpening * squared.clamp(max=1.2 / resolution**2))
+
+    passed = _SHELL_SIZES * gain.square()
+    loudness = float((noise * passed).sum() / (power * passed).sum())
+    level = min(np.exp(rng.normal(-0.2, 0.6)), rng.uniform(*NOISIEST) ** 2 / loudness)
+    dilution = BOX**3 / (MASK_VOLUME * max(len(points), 1))
     generator = torch.Generator().manual_seed(int(rng.integers(2**62)))
     random = torch.randn(signal.shape, dtype=signal.dtype, generator=generator)
-    signal += random * (noise * dilution).sqrt()[_SHELL]
-
-    weighting = (power / (power + noise)) ** rng.choice(
-        [0, 0.5, 1], p=[0.2, 0.65, 0.15]
-    )
-    sharpening = max(rng.uniform(-0.15, 1.0), 0) * b_factor / 4
-    gain = torch.exp(sharpening * squared.clamp(max=1.2 / resolution**2))
-    edge = low_pass(
-        _FREQUENCIES, resolution * rng.uniform(0.9, 1.05), rng.uniform(0.05, 0.4)
-    )
-    return signal * (weighting * gain * edge)[_SHELL]
+    return (signal + random * (noise * level * dilution).sqrt()[_SHELL]) * gain[_SHELL]
 
 
 def _decay(b_factor: float) -> Tensor:

@@ -1,0 +1,134 @@
+"""Whether each residue of a model is in its own place, and not merely in density.
+
+Signs of that are weighed by logistic regression. `benchmarks/map_calibration.py` fits
+the weights, on simulated maps of right and of unrelated sequences.
+"""
+
+import json
+from dataclasses import dataclass, replace
+from importlib.resources import files
+from typing import Self
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.spatial import KDTree
+from scipy.special import expit
+
+from e2efold.cryoem.building import Proposal
+from e2efold.cryoem.density import Agreement, agreement
+from e2efold.cryoem.map_fit import MapFit
+from e2efold.cryoem.site import Site
+from e2efold.cryoem.threading.tracing import SAME_PLACE, Tracing
+from e2efold.molecule.nucleotides import C3
+from e2efold.molecule.sequence import RnaSequence
+from e2efold.molecule.structure import Structure
+
+WEIGHTS = json.loads((files("e2efold.weights") / "map_confidence.json").read_text())
+"""For threaded models and for the others, each sign's weight in the log-odds."""
+NEAR, WIDE = 1.0, 5.0
+"""In residues: over how many a sign is averaged. A slipped register is a long fault."""
+
+
+@dataclass(frozen=True, eq=False)
+class Built:
+    """A proposal, refined."""
+
+    proposal: Proposal
+    structure: Structure
+    agreement: Agreement
+    resolution: float
+
+    @classmethod
+    def of(cls, proposal: Proposal, site: Site, random: np.random.Generator) -> Self:
+        structure = proposal.built(site, random)
+        return cls(
+            proposal, structure, _agreement(structure, site), site.volume.resolution
+        )
+
+    @property
+    def places(self) -> np.ndarray:
+        return self.structure.coordinates[:, C3]
+
+    def minimized(self, fit: MapFit, site: Site) -> MapFit:
+        """This model's fit after AMBER, which moves it too little to judge it again."""
+        structure = self.proposal.minimized(self.structure, site)
+        overall, by_residue, _ = _agreement(structure, site)
+        return replace(
+            fit,
+            structure=structure,
+            correlation=overall,
+            residue_correlations=by_residue,
+        )
+
+
+def _agreement(structure: Structure, site: Site) -> Agreement:
+    return agreement(structure, site.free(structure.coordinates[:, C3]))
+
+
+def judged(models: list[Built], tracing: Tracing | None) -> list[tuple[Built, MapFit]]:
+    """The models with their fits, best first."""
+    fits = []
+    for model in models:
+        weights = WEIGHTS["threaded" if model.proposal.tracing else "docked"]
+        own = signs(model, models, tracing)
+        odds = sum(weight * own[name] for name, weight in weights.items())
+        overall, by_residue, _ = model.agreement
+        fit = MapFit(
+            model.structure, model.resolution, overall, by_residue, expit(odds)
+        )
+        fits.append((model, fit))
+    return sorted(fits, key=lambda pair: -pair[1].score)
+
+
+def signs(
+    model: Built, models: list[Built], tracing: Tracing | None
+) -> dict[str, np.ndarray]:
+    """All that bears on the confidence in one of some models. Shapes (L,)."""
+    sequence, places = model.structure.sequence, model.places
+    overall, correlations, levels = model.agreement
+    ones, nothing = np.ones(len(places)), np.zeros(len(places))
+    local = {"correlation": correlations, "level": levels.clip(0, 1)}
+    whole = {
+        "constant": 1.0,
+        "log resolution": np.log(model.resolution),
+        "overall correlation": overall,
+    }
+    if own := model.proposal.tracing:
+        local |= own.signs(places)
+        runs = own.places(own.runs)
+    else:
+        local["certainty"] = tracing.certainty(places) if tracing else nothing
+        others = [
+            one for one in models if one is not model and not one.proposal.tracing
+        ]
+        runs = [one.places for one in others]
+        local["paired"] = ones * (model.proposal.goal.pairs.partners >= 0)
+        whole["lead"] = overall - max(one.agreement.correlation for one in models)
+    votes = [_votes(sequence, places, run) for run in runs] or [(nothing, nothing)]
+    local["assent"], local["dissent"] = np.mean(votes, axis=0)
+
+    found = {name: value * ones for name, value in whole.items()}
+    for name, values in local.items():
+        found[name] = _smoothed(values, sequence, NEAR)
+        found[f"wide {name}"] = _smoothed(values, sequence, WIDE)
+        found[f"mean {name}"] = values.mean() * ones
+    return found
+
+
+def _votes(sequence: RnaSequence, places: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Whether another answer puts the same residue at each place, or a different one.
+
+    One that lies elsewhere, as in another copy, has no vote. Shape (2, L).
+    """
+    placed = np.flatnonzero(~np.isnan(other[:, 0]))
+    apart, nearest = KDTree(other[placed]).query(
+        places, distance_upper_bound=SAME_PLACE
+    )
+    kinds = sequence.equivalents
+    same = np.append(kinds[placed], -1)[nearest] == kinds
+    return np.array([same, ~same & (apart < SAME_PLACE)], float)
+
+
+def _smoothed(values: np.ndarray, sequence: RnaSequence, width: float) -> np.ndarray:
+    chains = np.split(values.astype(float), np.flatnonzero(~sequence.linked) + 1)
+    return np.concatenate([gaussian_filter1d(own, width) for own in chains])

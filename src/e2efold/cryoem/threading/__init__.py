@@ -1,0 +1,1 @@
+"""Threading: which residue of the sequence each sighting in a map is."""

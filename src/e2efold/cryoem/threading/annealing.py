@@ -1,0 +1,189 @@
+"""Finding good threads: belief propagation while cooling, then recombination.
+
+Along a chain the forward-backward algorithm is exact. Pairs, and the rule that a
+place holds one residue, join residues that are far apart, so they act as fields.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array
+from scipy.sparse.csgraph import connected_components
+
+from e2efold.cryoem.threading.score import UNPLACED, Score
+from e2efold.cryoem.threading.walk import Walk
+
+A = dict(
+    sweeps=14,
+    warm=0.5,
+    cold=1.2,
+    noise=0.4,
+    damp=0.6,
+    runs=4,
+    again=6,
+    gens=2,
+    rival=0.95,
+    price=0.5,
+    keep=0.6,
+    block=8,
+    doubt=0.5,
+)
+
+
+class Annealer:
+    """Works on arrays (L, n, B): by residue, sighting and run."""
+
+    def __init__(self, score: Score, random: np.random.Generator) -> None:
+        self.score, self.walk, self.random = score, Walk.of(score), random
+        ends = np.cumsum([0, *map(len, score.sequence.chains)])
+        self.chains = [slice(a, b) for a, b in pairwise(ends)]
+        length = len(score.sequence)
+        self.blocks = np.concatenate(
+            [np.arange(c.start, c.stop, A["block"]) for c in self.chains]
+        )
+        self.block_of = np.searchsorted(self.blocks, np.arange(length), "right") - 1
+        chain = score.sequence.chain_index[self.blocks]
+        index = np.arange(len(self.blocks))
+        self.far = (
+            (abs(index[:, None] - index) > 1) | (chain[:, None] != chain)
+        ).astype(np.float32)
+        self.pool = csr_array(
+            (np.ones(length, np.float32), (self.block_of, np.arange(length)))
+        )
+
+    def threads(self, beliefs: np.ndarray, coldness: np.ndarray) -> np.ndarray:
+        """Cool runs from their first beliefs to threads (B, L)."""
+        noise = self.random.standard_normal(beliefs.shape, np.float32) * A["noise"]
+        noise += self.score.residues[..., None]
+        prices = np.zeros(beliefs.shape[1:], np.float32)
+        for cold in coldness[:-1]:
+            # One chain after another, or two equal chains would move as one.
+            for chain in self.chains:
+                weights = self._weights(chain, beliefs, noise, prices, cold)
+                beliefs[chain] *= 1 - A["damp"]
+                beliefs[chain] += A["damp"] * self.walk.marginals(weights, cold)
+            taken = self.score.overlaps @ beliefs.sum(0)
+            prices = (prices + A["price"] * np.log(taken + 1e-3)).clip(0)
+        own, paths = self.score.residues[..., None], []
+        for chain in self.chains:
+            paths.append(
+                self.walk.paths(self._weights(chain, beliefs, own, prices, 1.5), 1.5)
+            )
+            beliefs[chain] = self.beliefs(paths[-1])
+        return np.hstack(paths)
+
+    def doubts(self, thread: np.ndarray) -> np.ndarray:
+        """The chance of each place (L, n) when a thread is warmed again."""
+        beliefs, own = self.beliefs(thread[None]), self.score.residues[..., None]
+        for _ in range(4):
+            for chain in self.chains:
+                weights = self._weights(chain, beliefs, own, np.float32(0), A["doubt"])
+                beliefs[chain] += 0.7 * (
+                    self.walk.marginals(weights, A["doubt"]) - beliefs[chain]
+                )
+        return beliefs[..., 0]
+
+    def _weights(
+        self,
+        chain: slice,
+        beliefs: np.ndarray,
+        own: np.ndarray,
+        prices: np.ndarray,
+        coldness: float,
+    ) -> np.ndarray:
+        length, shape = len(beliefs), beliefs.shape
+        partners = _across(self.score.sightings.pairs, beliefs).reshape(length, -1)
+        field = ((self.score.affinity[chain] - 1) @ partners).reshape(-1, *shape[1:])
+        np.maximum(field, -0.95, out=field)
+        np.log1p(field, out=field)
+        pooled = (self.pool @ beliefs.reshape(length, -1)).reshape(-1, *shape[1:])
+        rivals = np.tensordot(self.far, _across(self.score.overlaps, pooled), 1)
+        room = np.log1p(-A["rival"] * rivals.clip(0, 1)) - prices
+        field += room[self.block_of[chain]]
+        field += own[chain]
+        field *= np.float32(coldness)
+        return np.exp(field.clip(-25, 25, out=field), out=field)
+
+    def beliefs(self, threads: np.ndarray) -> np.ndarray:
+        """Certainty of threads (B, L)."""
+        beliefs = np.zeros(
+            (threads.shape[1], len(self.score.sightings), len(threads)), np.float32
+        )
+        run, residue = np.nonzero(threads != UNPLACED)
+        beliefs[residue, threads[run, residue], run] = 1
+        return beliefs
+
+
+def _across(matrix: csr_array, beliefs: np.ndarray) -> np.ndarray:
+    return np.stack([matrix @ own for own in beliefs])
+
+
+def search(
+    score: Score, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The best thread (L,), and those of the independent runs (B, L)."""
+    annealer, length = Annealer(score, random), len(score.sequence)
+    blank = np.full((A["runs"], length), UNPLACED)
+    runs = annealer.threads(
+        annealer.beliefs(blank), np.linspace(A["warm"], A["cold"], A["sweeps"])
+    )
+    best, *others = sorted(runs, key=score, reverse=True)
+    best = recombined(score, best, others)
+    for _ in range(A["gens"]):
+        kept = random.random((A["runs"], length // 20 + 2)) < A["keep"]
+        kept = kept[:, (np.arange(length) + random.integers(20)) // 20]
+        starts = annealer.beliefs(np.where(kept, best, UNPLACED))
+        best = recombined(
+            score,
+            best,
+            annealer.threads(starts, np.linspace(0.7, A["cold"], A["again"])),
+        )
+    best = untangled(score, best)
+    return best, runs, annealer.doubts(best)
+
+
+def untangled(score: Score, thread: np.ndarray) -> np.ndarray:
+    """Unplace the worse of any two residues that cannot both lie where they do."""
+    while (conflicts := score.conflicts(thread)).any():
+        shares = np.convolve(score.shares(thread), np.ones(3))[1:-1]
+        thread = thread.copy()
+        thread[np.where(conflicts > 0, shares, np.inf).argmin()] = UNPLACED
+    return thread
+
+
+def recombined(score: Score, best: np.ndarray, others: list[np.ndarray]) -> np.ndarray:
+    """Take from each other thread the parts that raise the score."""
+    value = score(best)
+    for other in others:
+        for part in _differences(score, best, other):
+            child = np.where(part, other, best)
+            if (own := score(child)) > value:
+                best, value = child, own
+    return best
+
+
+def _differences(
+    score: Score, first: np.ndarray, second: np.ndarray
+) -> Iterator[np.ndarray]:
+    """Masks (L,) of where threads differ: groups that depend on each other, then runs."""
+    differs, length = first != second, len(first)
+    runs = (
+        np.cumsum(differs & ~np.append(False, differs[:-1] & score.sequence.linked))
+        * differs
+    )
+    both = np.concatenate([first, second])
+    ends = [
+        score.links(both, matrix)[:2]
+        for matrix in (score.overlaps, score.sightings.pairs)
+    ]
+    i, j = runs[np.hstack(ends) % length]
+    i, j = i[(i > 0) & (j > 0)], j[(i > 0) & (j > 0)]
+    _, groups = connected_components(
+        coo_array((np.ones(len(i)), (i, j)), (runs.max() + 1,) * 2), directed=False
+    )
+    sizes = np.bincount(groups)
+    for group in np.flatnonzero(sizes > 1):
+        yield groups[runs] == group
+    for run in range(1, runs.max() + 1):
+        yield runs == run
