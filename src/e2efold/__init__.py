@@ -3,7 +3,9 @@
 The names below are imported on first use, so `import e2efold` costs nothing.
 """
 
+import sys
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from e2efold.errors import ChemistryError, E2EFoldError, InputError
@@ -43,6 +45,7 @@ _HOMES = {
     "debfold": "e2efold.api",
     "fit": "e2efold.api",
     "predict": "e2efold.api",
+    "refine": "e2efold.api",
 }
 
 
@@ -59,3 +62,14 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]
+
+
+class _Package(ModuleType):
+    """Importing the subpackage `refine` must not hide the function of that name."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not (name in _HOMES and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package

@@ -112,14 +112,19 @@ def compare(
     `chain` and `native_chain` pick parts such as `A` or `A:10-80`. By default the
     native's best-matching chains are used.
     """
+    from e2efold.formats.pdb_entries import training_notes
     from e2efold.formats.structures import as_structure
+    from e2efold.prediction.result import made_by_compact
     from e2efold.scoring import compare as scoring
 
     first, second = (
         as_structure(getattr(one, "structure", one), part)
         for one, part in ((model, chain), (native, native_chain))
     )
-    return scoring.compare(first, second)
+    comparison = scoring.compare(first, second)
+    if isinstance(native, str | Path) and made_by_compact(model):
+        return replace(comparison, notes=comparison.notes + training_notes(native))
+    return comparison
 
 
 def refine(

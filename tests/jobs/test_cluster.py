@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -31,9 +32,9 @@ def wait_for(condition):
         time.sleep(0.05)
 
 
-@pytest.fixture(scope="module")
-def address(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cluster")
+@contextmanager
+def cluster(folder, workers):
+    """A scheduler on this machine: its address, and its process."""
     card, processes = folder / "scheduler.json", []
     path = os.pathsep.join([str(HERE), os.environ.get("PYTHONPATH", "")])
 
@@ -48,15 +49,53 @@ def address(tmp_path_factory):
         start("scheduler", "--port", "0", "--scheduler-file", str(card))
         wait_for(lambda: card.exists() and card.read_text().rstrip().endswith("}"))
         address = json.loads(card.read_text())["address"]
-        for _ in range(2):
+        for _ in range(workers):
             start("worker", address, "--nthreads", "1", "--no-nanny")
         with distributed.Client(address) as client:
-            client.wait_for_workers(2, timeout=180)
-        yield address
+            wait_for(lambda: len(client.nthreads()) == workers)
+        yield address, processes[0]
     finally:
         for process in processes:
             process.kill()
             process.wait()
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    with cluster(tmp_path_factory.mktemp("cluster"), 2) as (address, _):
+        yield address
+
+
+@pytest.mark.parametrize("moment", ["waiting", "submitting"])
+def test_a_scheduler_that_dies_is_one_sentence(tmp_path, moment):
+    """Records come through a pipe, so the test decides when they are submitted."""
+    records = ">a\nGGGAAACCC\n" * 30
+    with (
+        cluster(tmp_path, 0) as (address, scheduler),
+        subprocess.Popen(
+            [sys.executable, "-m", "e2efold", "predict", "-", "--scheduler", address],
+            cwd=tmp_path,
+            stdin=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        ) as program,
+    ):
+        program.stdin.write(records)
+        program.stdin.flush()
+        if moment == "waiting":
+            program.stdin.close()
+        with distributed.Client(address) as client:
+            count = lambda dask_scheduler: len(dask_scheduler.tasks)  # noqa: E731
+            wait_for(lambda: client.run_on_scheduler(count) >= 29)
+        scheduler.kill()
+        if moment == "submitting":
+            time.sleep(2)
+            program.stdin.write(records)
+            program.stdin.close()
+        said = program.stderr.read()
+    assert program.returncode == 1
+    assert said.startswith("Error: The scheduler was lost.")
+    assert said.count("\n") == 1, said
 
 
 def test_a_worker_killed_midway_loses_no_record(address, tmp_path, monkeypatch):

@@ -103,7 +103,7 @@ def test_odd_but_legal_rnas_get_valid_chemistry(sequence, tmp_path):
     [
         ({"converge": True}, "cannot stop on convergence"),
         ({"pairs": PAIRS, "shape": np.zeros(30)}, "only helps to predict pairs"),
-        ({"shape": np.zeros(3)}, "for 3 nt"),
+        ({"shape": np.zeros(3)}, "ends at position 3"),
         ({"pairs": BasePairs(3)}, "for 3 nt"),
         ({"native_chain": "A"}, "no native"),
         ({"seed": -1}, "seed"),

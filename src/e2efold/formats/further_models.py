@@ -27,6 +27,7 @@ def as_models(text: str) -> str:
     parts = [part for part in parts if re.search("(?m)^(ATOM  |HETATM)", part)]
     if len(parts) < 2:
         return text
+    parts[1:] = [re.sub(r"(?m)^SEQRES.*", "", part) for part in parts[1:]]
     return "".join(f"MODEL {k:8d}\n{part}\nENDMDL\n" for k, part in enumerate(parts, 1))
 
 

@@ -19,6 +19,7 @@ THREAD_VARIABLES = (
     "OPENMM_CPU_THREADS",
 )
 WORKER_DIED = "The process that ran it died, as happens when memory runs out."
+SCHEDULER_LOST = "The scheduler was lost. Run the command again to go on from here."
 
 Task = Callable[[Any], Any]
 """A picklable function of one picklable item."""
@@ -47,9 +48,7 @@ def outcome_of(future: Future) -> Any:
     try:
         return future.result()
     except CancelledError as error:
-        raise E2EFoldError(
-            "The scheduler was lost. Run the command again to go on from here."
-        ) from error
+        raise E2EFoldError(SCHEDULER_LOST) from error
     except Exception as error:
         died = isinstance(error, WorkerError) or type(error).__name__ == "KilledWorker"
         return Failure(WORKER_DIED if died else f"{type(error).__name__}: {error}")
@@ -118,9 +117,18 @@ def _cluster(address: str) -> Iterator[Submit]:
         client = Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}.") from error
+    pool = client.get_executor(pure=False)
+
+    def submit(task: Task, item: Any) -> Future:
+        try:
+            return pool.submit(attempt, task, item)
+        except Exception as error:  # of no one kind, once the client is cut off
+            if client.status == "running":
+                raise
+            raise E2EFoldError(SCHEDULER_LOST) from error
+
     with client:
-        pool = client.get_executor(pure=False)
-        yield lambda task, item: pool.submit(attempt, task, item)
+        yield submit
 
 
 def _cores() -> int:

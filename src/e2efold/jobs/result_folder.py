@@ -22,7 +22,7 @@ from e2efold.formats.results import (
 )
 from e2efold.formats.sequences import DEFAULT_NAME, BadRecord, Record
 from e2efold.formats.text import check_writable, is_file
-from e2efold.jobs.summary import Summary, table  # noqa: F401 TEMPORARY
+from e2efold.jobs.summary import Summary
 
 LONGEST_ID = 100
 """In bytes. File systems allow 255, and suffixes need some."""

@@ -1,6 +1,7 @@
 """The result of a prediction. It pickles, and needs neither torch nor OpenMM."""
 
 import json
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -9,8 +10,13 @@ import numpy as np
 
 from e2efold.formats.modelcif import modelcif_text
 from e2efold.formats.results import Result, write_model
-from e2efold.formats.structures import PDB_SUFFIXES, check_model_name, pdb_text
-from e2efold.formats.text import file_suffix
+from e2efold.formats.structures import (
+    PDB_SUFFIXES,
+    check_model_name,
+    is_structure_file,
+    pdb_text,
+)
+from e2efold.formats.text import file_suffix, read_text
 from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.molecule.structure import Structure
@@ -225,6 +231,15 @@ class Prediction:
             "B-factor is pLDDT",
         )
         return pdb_text(sample.structure, remarks)
+
+
+def made_by_compact(model: object) -> bool:
+    """Whether a prediction, or a model's file, is the packaged network's work."""
+    if isinstance(model, Prediction):
+        return model.provenance.model == "compact"
+    if not (isinstance(model, str | Path) and is_structure_file(model)):
+        return False
+    return re.search(r"E2EFold.*\bmodel compact\b", read_text(model)) is not None
 
 
 def aligned_error_text(aligned_error: np.ndarray) -> str:

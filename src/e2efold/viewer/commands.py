@@ -12,6 +12,7 @@ from e2efold.formats.results import Protected, Result
 from e2efold.formats.sequences import Record, check_length, read_record
 from e2efold.formats.text import check_writable, file_stem, file_suffix
 from e2efold.molecule.sequence import MAX_LENGTH_2D, MAX_LENGTH_3D
+from e2efold.prediction.result import made_by_compact
 from e2efold.scoring.base_pairs import find_base_pairs
 from e2efold.scoring.compare import compare
 from e2efold.secondary.result import SUFFIXES
@@ -109,11 +110,8 @@ class Commands:
         rows = comparison_rows(scores, native.label, in_place=not move)
         title = f"E2EFold: {model.label} compared, {len(ours)} nt"
         earlier, notes = Card.of(model.structure), scores.notes
-        if (
-            earlier
-            and earlier.result
-            and earlier.result.scores.get("model") == "compact"
-        ):
+        made = earlier.result.scores if earlier and earlier.result else {}
+        if made.get("model") == "compact" or made_by_compact(model.structure.file):
             notes += native.training_notes
         card = Card(
             Report(title, rows, notes=notes),

@@ -7,6 +7,7 @@ from e2efold.errors import InputError
 from e2efold.formats.sequences import DEFAULT_NAME, read_record
 from e2efold.formats.text import is_file
 from e2efold.prediction.options import MOST_SAMPLES
+from e2efold.prediction.stated_pairs import StatedPairs
 from e2efold.viewer.card import is_prediction
 from e2efold.viewer.host import Command, Spec, Viewer, label_of
 from e2efold.viewer.qt import QtWidgets
@@ -144,8 +145,8 @@ class Form(QtWidgets.QWidget):
             self._viewer.show_message(f"E2EFold: {note}")
         if record.name != DEFAULT_NAME:
             options["name"] = record.name
-        if record.pairs is not None:
-            options["pairs"] = Spec(record.sequence.split(record.pairs.dot_bracket()))
+        if stated := StatedPairs.read(None, record):
+            options["pairs"] = Spec(record.sequence.split(stated.marks))
         return str(record.sequence), options
 
     def _chains(self) -> Iterator[Choice]:
