@@ -55,6 +55,15 @@ def test_probing_data_outweigh_the_family():
     assert fold(TRNA, shape=shape).dot_bracket[26:43] == "." * 17
 
 
+def test_an_alignment_does_not_break_a_far_more_stable_helix():
+    stems = ("GACUG", "CAGUC", "GUCAG", "UGACC", "CUGGA")
+    rest = "AAAA" + antisense("GCCGCGGCGACUGAAAA")
+    rows = tuple(f"GCCGCGGC{stem}AAAA{antisense(stem)}{rest}" for stem in stems)
+    result = fold(rows[0], alignment=rows)
+    assert result.probabilities[10, 19] < 0.1
+    assert result.probabilities[10, 32] > 0.8
+
+
 def test_stating_the_familys_own_pairs_casts_no_doubt():
     assert fold(TRNA, constraints=LEAF).notes == fold(TRNA).notes
 

@@ -1,6 +1,6 @@
 """DEBFold: from a sequence, and any evidence, to base pairs.
 
-1. Homologs suggest some pairs: an alignment, or a packaged family as far as free
+1. Homologs suggest some pairs: an alignment or a packaged family, as far as free
    energy allows.
 2. ViennaRNA fills in around the surest of those, under three sets of parameters.
 3. A network corrects their probabilities, and adds pseudoknots.
@@ -32,7 +32,7 @@ from e2efold.secondary.thermodynamics import (
     as_one_chain,
     ensemble_probabilities,
 )
-from e2efold.secondary.weighing import SURE, Verdict, weigh_family
+from e2efold.secondary.weighing import SURE, Verdict, weigh_alignment, weigh_family
 from e2efold.secondary.weights import Weights, load_weights
 from e2efold.secondary.windows import (
     LONGEST_WHOLE,
@@ -156,6 +156,10 @@ def _fold(job: _Job, with_families: bool) -> SecondaryStructure:
             notes.append("The alignment has no usable homolog, so it had no effect.")
         elif not consensus.any():
             notes.append("The alignment supports no stem, so it had no effect.")
+        else:
+            given = job.constraints.pairs
+            consensus, remarks = weigh_alignment(consensus, job.problem(given), given)
+            notes += remarks
 
     guiding = verdict if verdict and verdict.guides else None
     probabilities = _probabilities(job, guiding, consensus)

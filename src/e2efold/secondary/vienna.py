@@ -69,8 +69,8 @@ def _restoring_parameters() -> Iterator[None]:
     name = RNA.last_parameter_file() or ""
     with TemporaryDirectory() as folder:
         file = Path(folder) / "host.par"
-        RNA.params_save(str(file))
-        text = file.read_text(encoding="ascii")
+        RNA.params_save(str(file))  # on Windows, C may not open a non-ASCII path
+        text = file.read_text() if file.exists() else RNA.parameter_set_rna_turner2004
     try:
         yield
     finally:

@@ -1,4 +1,4 @@
-"""Weighing a family's pairs against free energy, so that it settles only close calls.
+"""Weighing homologs' pairs against free energy, so that they settle only close calls.
 
 The constants were chosen on 204 members of the classic families from the training and
 validation sets, and on the same RNAs given an antisense strand or a terminator.
@@ -109,6 +109,24 @@ def weigh_family(
     doubt = float(np.interp(strain, STRAIN, (0, MOST_DOUBT)))
     lost = round(expected) - len(kept)
     return Verdict(match.name, suggested + agreed, len(kept) + stated, lost, doubt)
+
+
+def weigh_alignment(
+    consensus: np.ndarray, problem: FoldingProblem, given: BasePairs
+) -> tuple[np.ndarray, list[str]]:
+    """What is left of an alignment's pair probabilities, (L, L), and notes.
+
+    They are weighed as a family's, which raised F1 on the training set's alignments.
+    """
+    match = FamilyMatch("", 0.0, consensus, mismatches=0.0)
+    whole = not is_windowed(problem.sequence)
+    if not whole or not (verdict := weigh_family(match, problem, given)):
+        return consensus, []
+    note = (
+        f"Of the {verdict.kept + verdict.lost} pairs that the alignment supports, "
+        f"{verdict.lost} yield to more stable ones."
+    )
+    return verdict.probabilities, [note] if verdict.lost >= FEWEST_KEPT else []
 
 
 def _surroundings(suggested: np.ndarray, sequence: RnaSequence) -> slice:
