@@ -17,6 +17,7 @@ from e2efold.errors import InputError
 from e2efold.formats.text import is_file
 from e2efold.viewer.chains import Chains, one_structure
 from e2efold.viewer.frames import enclosing_sphere
+from e2efold.viewer.host import SceneAtoms
 
 Parsed = tuple[Any, str, str]
 """The value, the text that was used, and the rest of the command."""
@@ -72,6 +73,24 @@ class SourceArg(Annotation):
             else:
                 return ChainsArg.evaluate(parsed, session)
         return token, used, rest
+
+
+class ContextArg(Annotation):
+    """Atoms of any kind, or a file's name."""
+
+    name = "atoms or a file"
+
+    @classmethod
+    def parse(cls, text: str, session: Any) -> Parsed:
+        token, used, rest = next_token(text)
+        if is_file(token) or NO_SPEC.fullmatch(token):
+            return token, used, rest
+        atoms, used, rest = AtomsArg.parse(text, session)
+        solvent = atoms.structure_categories == "solvent"
+        heavy = atoms.filter((atoms.element_numbers > 1) & ~solvent)
+        if not len(heavy):
+            raise AnnotationError(f"{used} holds no atoms but water")
+        return SceneAtoms(used, heavy.scene_coords), used, rest
 
 
 class TextArg(Annotation):

@@ -20,6 +20,7 @@ from chimerax.core.commands import (
 from chimerax.core.errors import UserError
 from chimerax.e2efold.arguments import (
     ChainsArg,
+    ContextArg,
     DensityArg,
     RegionArg,
     SourceArg,
@@ -40,6 +41,7 @@ PARSERS = {
     Kind.TEXT_OR_FILE: TextArg,
     Kind.FILE: OpenFileNameArg,
     Kind.STRUCTURE: SourceArg,
+    Kind.ATOMS: ContextArg,
     Kind.MAP: DensityArg,
     Kind.REGION: RegionArg,
     Kind.NEW_FILE: SaveFileNameArg,

@@ -88,7 +88,7 @@ class ChimeraXStructure:
 
     def by_id(self, chains: Sequence[str] | None = None) -> dict[ResidueId, Residue]:
         """The nucleotides of some chains or of all, as the engine names them."""
-        found = {}
+        found: dict[ResidueId, Residue] = {}
         for chain in chains or self.nucleic_chains():
             ids = strand_ids(self, chain, self.residues(chain))
             found |= dict(zip(ids, self._residues_of(chain), strict=True))

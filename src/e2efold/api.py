@@ -14,6 +14,7 @@ from e2efold.molecule.sequence import MAX_LENGTH_2D, MAX_LENGTH_3D, RnaSequence
 from e2efold.prediction.options import Options
 
 if TYPE_CHECKING:
+    from numpy import ndarray
     from numpy.typing import ArrayLike
 
     from e2efold.formats.maps import DensityMap
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from e2efold.scoring.compare import Comparison
     from e2efold.secondary.fold import SecondaryStructure
     from e2efold.templates.choice import TemplateSource
+
+    Context = str | Path | ndarray
 
 Source = str | Path | RnaSequence | Record
 
@@ -45,6 +48,8 @@ def predict(
     resolution: float | None = None,
     region: tuple[float, float, float, float] | None = None,
     trim: bool = False,
+    context: "Context | Sequence[Context] | None" = None,
+    copies: int = 1,
     samples: int = 1,
     seed: int = 0,
     recycles: int | None = None,
@@ -114,11 +119,14 @@ def compare(
     """
     from e2efold.formats.pdb_entries import training_notes
     from e2efold.formats.structures import as_structure
-    from e2efold.prediction.result import made_by_compact
+    from e2efold.prediction.result import Prediction, made_by_compact
+    from e2efold.prediction.revision import Revision
     from e2efold.scoring import compare as scoring
 
     first, second = (
-        as_structure(getattr(one, "structure", one), part)
+        as_structure(
+            one.structure if isinstance(one, Prediction | Revision) else one, part
+        )
         for one, part in ((model, chain), (native, native_chain))
     )
     comparison = scoring.compare(first, second)
@@ -150,8 +158,11 @@ def fit(
     chain: str | None = None,
     region: tuple[float, float, float, float] | None = None,
     trim: bool = False,
+    context: "Context | Sequence[Context] | None" = None,
+    copies: int = 1,
     seed: int = 0,
     minimize: bool = True,
+    device: str = "auto",
     progress: Callable[[str], None] = lambda _stage: None,
 ) -> "Revision":
     """Fold an existing RNA model into a cryo-EM map, wherever it lies now."""

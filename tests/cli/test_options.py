@@ -88,7 +88,7 @@ def test_pymol_and_its_help(command):
 @each_command
 def test_the_chimerax_help_page(command):
     page, anchor = COMMANDS[command][1].split("#")
-    html = (ROOT / "bundle/docs/user/commands" / page).read_text()
+    html = (ROOT / "bundle/docs/user/commands" / page).read_text(encoding="utf-8")
     section = html.partition(f'<h4 id="{anchor}">')[2].partition("<h4")[0]
     keywords = re.findall(r"<tr><td><b>(\w+)</b>", section)
     snake = {re.sub("(?=[A-Z])", "_", keyword).lower() for keyword in keywords}
@@ -97,7 +97,7 @@ def test_the_chimerax_help_page(command):
 
 @each_command
 def test_the_manual(command):
-    text = (ROOT / "docs" / COMMANDS[command][2]).read_text()
+    text = (ROOT / "docs" / COMMANDS[command][2]).read_text(encoding="utf-8")
     named = set(re.findall(r"--(?:no-)?([a-z-]+)", text))
     assert {name.replace("_", "-") for name in defaults(command)} <= named
 

@@ -15,10 +15,11 @@ from pathlib import Path
 import pytest
 
 from e2efold.cli import e2efold_app, run
+from e2efold.errors import E2EFoldError
 from e2efold.formats.sequences import read_records
 from e2efold.formats.structures import read_structure
 from e2efold.jobs.batch import run_batch
-from e2efold.jobs.executors import executor
+from e2efold.jobs.executors import SCHEDULER_LOST, executor, outcome_of
 from e2efold.jobs.result_folder import ResultFolder
 
 distributed = pytest.importorskip("distributed")
@@ -66,36 +67,27 @@ def address(tmp_path_factory):
         yield address
 
 
-@pytest.mark.parametrize("moment", ["waiting", "submitting"])
-def test_a_scheduler_that_dies_is_one_sentence(tmp_path, moment):
-    """Records come through a pipe, so the test decides when they are submitted."""
-    records = ">a\nGGGAAACCC\n" * 30
+def test_a_scheduler_that_dies_is_one_sentence(tmp_path):
+    """Both for a program that waits for results, and for one that submits more."""
+    command = [sys.executable, "-m", "e2efold", "predict", "GGGAAACCC", "--scheduler"]
     with (
         cluster(tmp_path, 0) as (address, scheduler),
-        subprocess.Popen(
-            [sys.executable, "-m", "e2efold", "predict", "-", "--scheduler", address],
-            cwd=tmp_path,
-            stdin=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-        ) as program,
+        executor(scheduler=address) as submit,
     ):
-        program.stdin.write(records)
-        program.stdin.flush()
-        if moment == "waiting":
-            program.stdin.close()
+        program = subprocess.Popen(
+            [*command, address], cwd=tmp_path, stderr=subprocess.PIPE, text=True
+        )
         with distributed.Client(address) as client:
-            count = lambda dask_scheduler: len(dask_scheduler.tasks)  # noqa: E731
-            wait_for(lambda: client.run_on_scheduler(count) >= 29)
+            wait_for(
+                lambda: client.run_on_scheduler(
+                    lambda dask_scheduler: len(dask_scheduler.tasks)
+                )
+            )
         scheduler.kill()
-        if moment == "submitting":
-            time.sleep(2)
-            program.stdin.write(records)
-            program.stdin.close()
-        said = program.stderr.read()
-    assert program.returncode == 1
-    assert said.startswith("Error: The scheduler was lost.")
-    assert said.count("\n") == 1, said
+        _, said = program.communicate(timeout=120)
+        with pytest.raises(E2EFoldError, match="scheduler was lost"):
+            outcome_of(submit(len, "late"))
+    assert (program.returncode, said) == (1, f"Error: {SCHEDULER_LOST}\n")
 
 
 def test_a_worker_killed_midway_loses_no_record(address, tmp_path, monkeypatch):

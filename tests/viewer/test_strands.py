@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from made_up import DUPLEX, folded, shaken
+from made_up import DUPLEX, folded, map_of, shaken, write_map
 from viewer_apps import HAIRPIN, STEM, PyMol, rmsd
 
 from e2efold.formats.pdb_entries import pdb_ids
@@ -113,3 +113,17 @@ def test_debfold_takes_dms_and_a_target(app, tmp_path):
     (tmp_path / "a.dms").write_text("".join(rows))
     app.do("debfold", HAIRPIN, dms="a.dms", target=STEM)
     assert "ensemble defect" in app.log()
+
+
+def test_context_and_support_in_a_map(app, native, native_structure, tmp_path):
+    volume = app.open(write_map(tmp_path / "map.mrc", map_of(native_structure)))
+    app.drag(native, volume)
+    options = {"in_map": volume, "resolution": 6, "context": native, "minimize": False}
+    (model,) = app.do("e2efold fit", native, **options)
+    assert "are the RNA's own" in app.log()
+    assert rmsd(app.trace(model), app.trace(native)) < 2
+    at_first = app.colours(model)
+    app.do("e2efold show", "correlation", model)
+    assert (app.colours(model) != at_first).any()
+    app.do("e2efold show", "support", model)
+    np.testing.assert_array_equal(app.colours(model), at_first)

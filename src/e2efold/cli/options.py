@@ -39,7 +39,7 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
                 keywords[name] = parse_sphere(value)
         command(**given, chosen=Options.of(command.__name__, keywords))
 
-    parameters = []
+    parameters: list[inspect.Parameter] = []
     for own in inspect.signature(command).parameters.values():
         parameters += map(_parameter, known) if own.name == "chosen" else [own]
     run.__name__, run.__doc__ = command.__name__, command.__doc__

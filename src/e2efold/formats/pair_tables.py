@@ -52,7 +52,8 @@ def table_letters(text: str, source: str = "The table") -> str:
 
 def split_tables(text: str) -> list[tuple[str, str]]:
     """The title and the text of each structure. A title is "" if there is none."""
-    lines, starts, titles, title = text.splitlines(), [], [], ""
+    lines, titles, title = text.splitlines(), [], ""
+    starts: list[int] = []
     for line, row in table_rows(text):
         cells = [cell for cell in row if cell]
         if not _is_residue(cells):

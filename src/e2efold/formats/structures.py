@@ -80,7 +80,7 @@ def parse_structure_file(
     source: str = "The structure",
 ) -> StructureFile:
     """As `parse_structure`, and tell which residues are modified."""
-    parsed, notes = _parse(text, source)
+    parsed, notes = parse_models(text, source)
     chains, others = [], []
     for chain in parsed[0]:
         residues = _rna_residues(chain)
@@ -159,7 +159,8 @@ def check_model_name(path: str | Path) -> None:
         raise InputError(f"{path} must end in .cif or .pdb.")
 
 
-def _parse(text: str, source: str) -> tuple[gemmi.Structure, list[str]]:
+def parse_models(text: str, source: str) -> tuple[gemmi.Structure, list[str]]:
+    """All the atoms of a file as one model, and notes on its further models."""
     is_cif = re.search(r"^\s*_atom_site\.", text, re.MULTILINE)
     form = gemmi.CoorFormat.Mmcif if is_cif else gemmi.CoorFormat.Pdb
     text = text.lstrip("\ufeff") + "\n"

@@ -112,7 +112,8 @@ def _cluster(address: str) -> Iterator[Submit]:
         from distributed import Client
     except ImportError:
         raise E2EFoldError("A scheduler needs Dask: pip install distributed") from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we report failures
+    for name in ("distributed", "distributed.client", "tornado", "asyncio"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # we report failures
     try:
         client = Client(address, set_as_default=False)
     except (OSError, ValueError) as error:

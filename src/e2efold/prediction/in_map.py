@@ -28,7 +28,7 @@ RIVALS = 4
 """How many folds are worth docking into a coarse map."""
 
 
-def prepare_map(options: Options) -> PreparedMap:
+def prepare_map(options: Options, context: np.ndarray | None = None) -> PreparedMap:
     """Read and check the map. This comes before any heavy work, so it must be quick."""
     from e2efold.cryoem.site import Site
     from e2efold.cryoem.volume import Volume
@@ -38,7 +38,8 @@ def prepare_map(options: Options) -> PreparedMap:
     assert density is not None
     if isinstance(density, str | Path):
         density = read_map(density)
-    return Site(Volume.cut(density, options.resolution, options.region))
+    volume = Volume.cut(density, options.resolution, options.region)
+    return Site(volume) if context is None else Site(volume, context)
 
 
 def fold_into_map(

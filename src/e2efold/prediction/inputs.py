@@ -15,6 +15,8 @@ from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import MAX_LENGTH_3D, UNKNOWN, RnaSequence
 from e2efold.molecule.structure import ResidueId, Structure, default_residue_ids
 from e2efold.network.interface import Model
+from e2efold.prediction.context import read_context
+from e2efold.prediction.copies import check_copies, copied_ids, copied_pairs
 from e2efold.prediction.in_map import PreparedMap, prepare_map
 from e2efold.prediction.options import OPTIONS, Options
 from e2efold.prediction.stated_pairs import StatedPairs
@@ -45,6 +47,15 @@ class Inputs:
     def unpaired(self) -> tuple[int, ...]:
         return self.stated.unpaired if self.stated else ()
 
+    def copied(self, copies: int) -> "Inputs":
+        """With what a model of that many copies is named and judged by."""
+        return replace(
+            self,
+            sequence=RnaSequence(self.sequence.chains * copies),
+            residue_ids=copied_ids(self.residue_ids, copies),
+            stated=self.stated and copied_pairs(self.stated, copies),
+        )
+
 
 def read_inputs(record: Record, options: Options) -> Inputs:
     """Fail now, with one sentence, on whatever is missing or does not fit."""
@@ -52,6 +63,8 @@ def read_inputs(record: Record, options: Options) -> Inputs:
     check_length(len(sequence), MAX_LENGTH_3D)
     if (position := sequence.letters.find(UNKNOWN)) >= 0:
         raise InputError(f"The base at position {position + 1} is unknown.")
+    check_copies(len(sequence), options.copies)
+    context, context_notes = read_context(options, record)
     stated = StatedPairs.read(options.pairs, record)
     residue_ids = record.residue_ids or default_residue_ids(sequence)
     return Inputs(
@@ -65,8 +78,8 @@ def read_inputs(record: Record, options: Options) -> Inputs:
         },
         () if options.msa is None else read_alignment(options.msa, sequence),
         _native(options, sequence, residue_ids),
-        None if options.map is None else prepare_map(options),
-        record.notes + (stated.notes if stated else ()),
+        None if options.map is None else prepare_map(options, context),
+        record.notes + (stated.notes if stated else ()) + context_notes,
     )
 
 
@@ -80,7 +93,11 @@ def refuse_unusable(model: Model, inputs: Inputs, options: Options) -> None:
         (inputs.pairs or inputs.unpaired, "pairs", "use base pairs"),
         (for_debfold, "pairs", f"use {' or '.join(for_debfold)}"),
         (named_templates, "templates", "use templates"),
-        (len(inputs.sequence.chains) > 1, "chains", "fold several chains"),
+        (
+            len(inputs.sequence.chains) * options.copies > 1,
+            "chains",
+            "fold several chains",
+        ),
         (options.converge, "convergence", "stop on convergence"),
     ):
         if asked and ability not in model.uses:

@@ -22,6 +22,8 @@ class Kind(Enum):
     FILE = auto()
     STRUCTURE = auto()
     """A file or, in a viewer, open chains."""
+    ATOMS = auto()
+    """A file or, in a viewer, any atoms."""
     MAP = auto()
     """A file or, in a viewer, an open map."""
     REGION = auto()
@@ -30,7 +32,7 @@ class Kind(Enum):
     FOLDER = auto()
 
 
-FILE_KINDS = (Kind.FILE, Kind.STRUCTURE, Kind.MAP, Kind.TEXT_OR_FILE)
+FILE_KINDS = (Kind.FILE, Kind.STRUCTURE, Kind.ATOMS, Kind.MAP, Kind.TEXT_OR_FILE)
 """Those that may name a file to read."""
 
 

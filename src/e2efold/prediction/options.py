@@ -17,6 +17,7 @@ from e2efold.errors import InputError
 from e2efold.prediction.option import FILE_KINDS, Kind, Option, Sphere
 
 if TYPE_CHECKING:
+    from numpy import ndarray
     from numpy.typing import ArrayLike
 
     from e2efold.formats.maps import DensityMap
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 NO_TEMPLATES = "none"
 MOST_SAMPLES = 100
 MOST_RECYCLES = 100
+MOST_COPIES = 60
 
 
 def option(kind: Kind, commands: str, value: str, help: str, **more: Any) -> Any:
@@ -139,6 +141,22 @@ class Options:
         "Drop the residues that the map does not support.",
         default=False,
     )
+    context: str | Path | ndarray | Sequence[str | Path | ndarray] | None = option(
+        Kind.ATOMS,
+        "predict fit",
+        "MODEL",
+        "Protein or other molecules that are already placed in the map; "
+        "repeat it for several.",
+        several=True,
+    )
+    copies: int = option(
+        Kind.INTEGER,
+        "predict fit",
+        "N",
+        "Build this many copies of the RNA in the map.",
+        default=1,
+        bounds=(1, MOST_COPIES),
+    )
     samples: int = option(
         Kind.INTEGER,
         "predict",
@@ -185,7 +203,7 @@ class Options:
     )
     device: str = option(
         Kind.TEXT,
-        "predict",
+        "predict fit",
         "D",
         "cpu, cuda, cuda:N, mps, or auto for the best there is.",
         default="auto",
@@ -201,6 +219,8 @@ class Options:
         if self.map is None:
             if self.resolution is not None or self.region is not None or self.trim:
                 raise InputError("A resolution, a region and trimming need a map.")
+            if OPTIONS["context"].each(self.context) or self.copies > 1:
+                raise InputError("A context and copies need a map.")
         elif self.resolution is None:
             raise InputError("A map needs its resolution, in Å.")
         elif self.raw:

@@ -17,6 +17,7 @@ from e2efold.formats.sequences import Record
 from e2efold.molecule.structure import Structure
 from e2efold.network.interface import Evidence, Model
 from e2efold.network.weights import weights_path
+from e2efold.prediction.copies import copied_evidence
 from e2efold.prediction.in_map import fold_into_map
 from e2efold.prediction.inputs import Inputs, read_inputs, refuse_unusable
 from e2efold.prediction.options import Options
@@ -47,7 +48,11 @@ def predict(
     fold = _refined if inputs.map is None else _fitted
     with reproducible():
         evidence, notes = _evidence(model, inputs, options, progress)
-        samples = fold(model, evidence, inputs, options, progress)
+        every, told = (
+            inputs.copied(options.copies),
+            copied_evidence(evidence, options.copies),
+        )
+        samples = fold(model, told, every, options, progress)
     if inputs.native is not None:
         progress("Comparing with the native")
         samples = [_compared(sample, inputs.native) for sample in samples]
@@ -57,7 +62,7 @@ def predict(
         record.sequence,
         tuple(samples),
         provenance(model, inputs, options),
-        inputs.notes + notes + caveats(model, inputs, options, samples),
+        inputs.notes + notes + caveats(model, every, options, samples),
         evidence.pair_probabilities,
     )
 
@@ -71,7 +76,7 @@ def _load(options: Options) -> Model:
 
 def _evidence(
     model: Model, inputs: Inputs, options: Options, progress: Progress
-) -> tuple[Evidence, tuple[str, ...]]:
+) -> tuple[StatedEvidence, tuple[str, ...]]:
     """Gather what this model can be told, and the notes on it."""
     sequence, search = inputs.sequence, TemplateSearch()
     probabilities: np.ndarray | None

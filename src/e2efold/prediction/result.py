@@ -93,13 +93,15 @@ class Sample:
         """With `&` between chains."""
         return self.structure.sequence.split(self.pairs.dot_bracket())
 
-    @property
-    def residue_correlations(self) -> np.ndarray:
-        """With the map, of the residues that trimming has left."""
-        assert self.map_fit is not None
-        whole = len(self.structure) == len(self.map_fit.structure)
-        kept = slice(None) if whole else self.map_fit.supported
-        return self.map_fit.residue_correlations[kept]
+    def map_values(self) -> dict[str, np.ndarray]:
+        """The map's `support` and `correlation`, of the residues that trimming left."""
+        if (fit := self.map_fit) is None:
+            return {}
+        kept = (
+            slice(None) if len(self.structure) == len(fit.structure) else fit.supported
+        )
+        support = fit.confidence * (not fit.mirrored_fits_better)
+        return {"support": support[kept], "correlation": fit.residue_correlations[kept]}
 
     def restraint_files(self) -> dict[str, str]:
         """For the programs that take over a model in a map, by suffix."""

@@ -19,6 +19,8 @@ from e2efold.formats.text import file_suffix, read_text, write_text
 from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import MAX_LENGTH_3D
 from e2efold.molecule.structure import Structure
+from e2efold.prediction.context import read_context
+from e2efold.prediction.copies import check_copies, copied_structure
 from e2efold.prediction.in_map import Progress, fit_model, prepare_map
 from e2efold.prediction.options import Options
 from e2efold.prediction.report import Row, map_fields
@@ -108,7 +110,7 @@ def refine(model: StructureFile, options: Options, progress: Progress) -> Revisi
     from e2efold.scoring.superposition import rmsd
 
     progress("Refining")
-    before = model.structure.select(model.structure.atom_mask.any(axis=1))
+    before = model.structure.select(model.structure.atom_mask.sum(axis=1) > 0)
     with reproducible():
         after = repair(before, seed=options.seed, minimize=options.minimize)
     faults, moved = (
@@ -134,12 +136,18 @@ def fit(model: StructureFile, options: Options, progress: Progress) -> Revision:
     """Fold a model into the map of `options`, wherever it lies now."""
     if options.map is None:
         raise InputError("Name the map to fit into, and its resolution.")
+    check_copies(len(model.structure), options.copies)
+    context, context_notes = read_context(options, model.structure)
+    site, start = (
+        prepare_map(options, context),
+        copied_structure(model.structure, options.copies),
+    )
     with reproducible():
-        fitted = fit_model(model.structure, prepare_map(options), options, progress)
+        fitted = fit_model(start, site, options, progress)
     sample = Sample(fitted.structure, find_base_pairs(fitted.structure))
     sample = replace(sample, map_fit=fitted).trimmed(options.trim)
     scores = {"map_fit": sample.to_dict()["map_fit"]}
-    notes = (*_losses(model), *fitted.notes)
+    notes = (*_losses(model), *context_notes, *fitted.notes)
     return Revision(sample, notes, scores, tuple(map_fields(scores)))
 
 

@@ -97,8 +97,8 @@ def e2efold_show(view: str, model: str = "", *, _self: Any = cmd) -> None:
 
     USAGE
 
-        e2efold_show plddt|deviation|lddt|correlation|pairs|diagram|pae|report|sample
-            [, MODEL]
+        e2efold_show plddt|deviation|lddt|support|correlation [, MODEL]
+        e2efold_show pairs|diagram|pae|report|sample [, MODEL]
     """
     _call(_self, "show", view, model)
 

@@ -18,6 +18,7 @@ from e2efold.pymol_plugin.window import Repeated
 from e2efold.viewer.chains import Chains, one_structure
 from e2efold.viewer.commands import Commands
 from e2efold.viewer.frames import enclosing_sphere
+from e2efold.viewer.host import SceneAtoms
 from e2efold.viewer.keywords import keywords_of
 
 JOBS = {
@@ -104,10 +105,12 @@ class Grammar:
             Kind.NUMBER: float,
             Kind.FLAG: _truth,
             Kind.STRUCTURE: self._source,
+            Kind.ATOMS: self._atoms,
             Kind.MAP: self._map,
             Kind.REGION: self._region,
         }
-        known, values = keywords_of(JOBS[command]), defaultdict(list)
+        known = keywords_of(JOBS[command])
+        values: dict[str, list[str]] = defaultdict(list)
         for keyword, value in given.items():
             key = re.sub("(?<=[a-z])(?=[A-Z])", "_", keyword).lower()
             if key not in known:
@@ -154,6 +157,7 @@ class Grammar:
         structures = [PymolStructure.named(self.cmd, name) for name in names]
         groups = map(str.lower, self.cmd.get_names_of_type("object:group"))
         structure = one_structure(structures, selection.lower() in groups, selection)
+        assert isinstance(structure, PymolStructure)
         if selection.lower() == structure.name.lower():
             return Chains(structure)
         own = f"{nucleic} and model {structure.name}"
@@ -161,6 +165,17 @@ class Grammar:
         residues = structure.by_id([c or "A" for c in self.cmd.get_chains(own)]).items()
         ids = (id_ for id_, atoms in residues if any(a.index in chosen for a in atoms))
         return Chains(structure, frozenset(ids))
+
+    def _atoms(self, text: str) -> str | SceneAtoms:
+        if is_file(text):
+            return text
+        try:
+            atoms = self.cmd.get_model(f"({text}) and not (hydro or solvent)", -1).atom
+        except CmdException:
+            atoms = []
+        if not atoms:
+            raise InputError(f"{text} is not a file, and selects no atoms but water.")
+        return SceneAtoms(text, np.array([atom.coord for atom in atoms]))
 
     def _model(self, selection: str) -> Any:
         return self._chains(selection).structure if selection else None

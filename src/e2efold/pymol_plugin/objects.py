@@ -74,7 +74,7 @@ class PymolStructure:
 
     def by_id(self, chains: Sequence[str] | None = None) -> dict[ResidueId, list[Any]]:
         """The atoms of some chains or of all, by the engine's name for each residue."""
-        found = {}
+        found: dict[ResidueId, list[Any]] = {}
         for chain in chains or self.nucleic_chains():
             groups = self._groups(chain)
             ids = strand_ids(self, chain, list(map(_heavy_atoms, groups)))

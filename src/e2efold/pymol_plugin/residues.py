@@ -28,7 +28,7 @@ def residues_of(cmd: Any, selection: str, state: int, file: Path | None) -> list
         atoms.sort(key=lambda atom: ranks[atom.index])
     lines = _atom_lines(file) if merged else []
     groups: list[Group] = []
-    last, seen = None, set()
+    last, seen = None, set[tuple[str, str]]()
     for atom in atoms:
         if (atom.segi, atom.resi) != last or (atom.name, atom.alt) in seen:
             insertion = atom.resi.lstrip("-0123456789")

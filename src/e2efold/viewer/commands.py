@@ -21,7 +21,7 @@ from e2efold.viewer.chains import Chains, closest_native
 from e2efold.viewer.display import Display, save_result
 from e2efold.viewer.frames import Frame, ModelFrame, NativeFrame
 from e2efold.viewer.host import OpenStructure, Viewer, Watcher, rigid_motion
-from e2efold.viewer.job_options import engine_options
+from e2efold.viewer.job_options import apart_from, engine_options
 from e2efold.viewer.report import Report, comparison_rows
 from e2efold.viewer.tracker import Tracker
 
@@ -64,13 +64,14 @@ class Commands:
         """Predict a 3D structure. `viewer.keywords` lists the keywords."""
         record, origin = _read(source, MAX_LENGTH_3D)
         record = replace(record, name=name or record.name + "_model" * bool(origin))
+        keywords, notes = apart_from(origin, keywords)
         chains = self._native(record, origin, keywords.get("align_to"))
-        options, labels, frame = engine_options(
+        options, labels, in_map = engine_options(
             "predict", keywords | {"align_to": chains}
         )
-        frame = frame or (NativeFrame(chains) if chains else None)
+        frame = in_map or (NativeFrame(chains) if chains else None)
         trained = chains.training_notes if chains and options.model == "compact" else ()
-        arguments = record, options, labels, trained
+        arguments = record, options, labels, notes + trained
         return self._model(
             record.name, "fold", arguments, frame, results_directory, wait
         )
@@ -90,11 +91,15 @@ class Commands:
         if command == "fit" and frame is None:
             raise InputError("Name the map to fit into, and its resolution.")
         file = model.read_file()
+        if frame:  # so that a model that lies in the density still does
+            motion = frame.from_scene
+            moved = file.structure.moved(motion[:3, :3], motion[:3, 3])
+            file = replace(file, structure=moved)
         check_length(len(file.structure), MAX_LENGTH_3D)
         name = name or f"{file_stem(model.structure.name)}_{SUFFIX_OF[command]}"
         arguments = command, name, file, options
-        frame = frame or ModelFrame(model)
-        return self._model(name, "revise", arguments, frame, results_directory, wait)
+        place = frame or ModelFrame(model)
+        return self._model(name, "revise", arguments, place, results_directory, wait)
 
     def compare(self, model: Chains, native: Chains, *, move: bool = True) -> Any:
         """Score any model against a native and, with `move`, lay it on the native."""

@@ -41,6 +41,14 @@ class Atom(NamedTuple):
     b_factor: float
 
 
+@dataclass(frozen=True, eq=False)
+class SceneAtoms:
+    """Heavy atoms of anything but water, where the scene shows them: (n, 3), in Å."""
+
+    label: str
+    points: np.ndarray
+
+
 class Rung(NamedTuple):
     """A base pair to draw, from one C1' atom to the other."""
 

@@ -1,13 +1,16 @@
 """From a viewer's keywords, which may hold open things, to the engine's options."""
 
+from dataclasses import replace
 from typing import Any
 
 from e2efold.errors import InputError
+from e2efold.prediction.context import without_own_atoms
 from e2efold.prediction.option import Kind
 from e2efold.prediction.options import OPTIONS, Options
 from e2efold.templates.choice import NamedStructure
 from e2efold.viewer.chains import Chains
 from e2efold.viewer.frames import MapFrame
+from e2efold.viewer.host import SceneAtoms
 from e2efold.viewer.keywords import ENGINE_NAMES, keywords_of
 
 
@@ -30,6 +33,14 @@ def engine_options(
         declared = OPTIONS[name]
         if frame and declared.kind is Kind.REGION:
             given[name] = frame.sphere(value)
+        elif frame and declared.kind is Kind.ATOMS:
+            each = declared.each(value)
+            labels[name] = ",".join(getattr(one, "label", one) for one in each)
+            turn, shift = frame.from_scene[:3, :3], frame.from_scene[:3, 3]
+            given[name] = [
+                one.points @ turn.T + shift if isinstance(one, SceneAtoms) else one
+                for one in each
+            ]
         elif declared.several:
             given[name] = [
                 NamedStructure(one.label, one.read())
@@ -43,3 +54,18 @@ def engine_options(
                 motion = frame.from_scene
                 given[name] = given[name].moved(motion[:3, :3], motion[:3, 3])
     return Options.of(command, given), labels, frame
+
+
+def apart_from(
+    own: Chains | None, keywords: dict[str, Any]
+) -> tuple[dict[str, Any], tuple[str, ...]]:
+    """The keywords, less an open RNA's own atoms in its context, and notes on that."""
+    context = OPTIONS["context"].each(keywords.get("context"))
+    if not (own and context):
+        return keywords, ()
+    notes: tuple[str, ...] = ()
+    for k, atoms in enumerate(context):
+        if isinstance(atoms, SceneAtoms):
+            points, said = without_own_atoms(atoms.points, [own.read()])
+            context[k], notes = replace(atoms, points=points), notes + said
+    return keywords | {"context": context}, notes

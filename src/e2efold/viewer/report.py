@@ -89,6 +89,8 @@ def prediction_rows(prediction: "Prediction", sample: "Sample") -> list[Row]:
     """The model in use and its confidence."""
     made, plddt = prediction.provenance, sample.mean_plddt
     word = next(word for least, word in CONFIDENCE_WORDS if round(plddt) >= least)
+    if sample.map_fit:
+        word = "before the map; see Supported"
     return [
         ("Model", f"{made.model}, on {made.device}, seed {made.seed}"),
         ("pLDDT", f"{plddt:.0f} on average ({word})"),

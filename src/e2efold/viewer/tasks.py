@@ -65,7 +65,7 @@ def revise(
         structure.sequence,
         structure.residue_ids,
         pairs,
-        {"correlation": revised.sample.residue_correlations} if revised.map_fit else {},
+        revised.sample.map_values(),
         result,
     )
     return [card], result
@@ -114,12 +114,11 @@ def shell(words: list[str], *, progress: Progress) -> str:
 def _sample_card(
     prediction: Prediction, sample: Sample, labels: dict[str, str]
 ) -> Card:
-    structure, values = sample.structure, {"plddt": sample.plddt}
+    structure, values = sample.structure, sample.map_values() | {"plddt": sample.plddt}
     numbers, fitted = sample.to_dict(), sample.map_fit
     rows = report.prediction_rows(prediction, sample) + evidence_fields(numbers)
     if fitted:
         rows += [("Map", labels["map"]), *map_fields(numbers)]
-        values["correlation"] = sample.residue_correlations
     if scores := sample.comparison:
         rows += report.comparison_rows(scores, labels["native"], fitted is not None)
         values |= comparison_values(scores)

@@ -1,0 +1,78 @@
+"""Several copies of one RNA in a map: what is known of one is said of each."""
+
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from e2efold.errors import InputError
+from e2efold.molecule.pairs import BasePairs
+from e2efold.molecule.sequence import MAX_LENGTH_3D, RnaSequence
+from e2efold.molecule.structure import CHAIN_NAMES, ResidueId, Structure
+from e2efold.molecule.template import GAP, MAX_TEMPLATES
+from e2efold.prediction.sampling import StatedEvidence
+from e2efold.prediction.stated_pairs import StatedPairs
+
+
+def check_copies(length: int, copies: int) -> None:
+    """Refuse more copies than one job can build."""
+    if length * copies > MAX_LENGTH_3D:
+        raise InputError(
+            f"{copies} copies have {length * copies:,} nt; "
+            f"the limit is {MAX_LENGTH_3D:,}."
+        )
+
+
+def copied_ids(ids: tuple[ResidueId, ...], copies: int) -> tuple[ResidueId, ...]:
+    """Each further copy keeps the numbers, under free chain names."""
+    own = dict.fromkeys(residue.chain for residue in ids)
+    names = (f"{name}{lap or ''}" for lap in count() for name in CHAIN_NAMES)
+    spare = (name for name in names if name not in own)
+    found = list(ids)
+    for _ in range(copies - 1):
+        renamed = {name: next(spare) for name in own}
+        found += [residue._replace(chain=renamed[residue.chain]) for residue in ids]
+    return tuple(found)
+
+
+def copied_structure(structure: Structure, copies: int) -> Structure:
+    """The copies all lie in one place."""
+    return Structure(
+        RnaSequence(structure.sequence.chains * copies),
+        np.tile(structure.coordinates, (copies, 1, 1)),
+        copied_ids(structure.residue_ids, copies),
+        np.tile(structure.b_factors, copies),
+    )
+
+
+def copied_pairs(stated: StatedPairs, copies: int) -> StatedPairs:
+    """No pair joins two copies."""
+    length = stated.pairs.length
+    starts = range(0, length * copies, length)
+    pairs = ((i + k, j + k) for k in starts for i, j in stated.pairs.pairs)
+    unpaired = tuple(i + k for k in starts for i in stated.unpaired)
+    return StatedPairs(BasePairs.from_pairs(length * copies, pairs), unpaired)
+
+
+def copied_evidence(evidence: StatedEvidence, copies: int) -> StatedEvidence:
+    """A template serves one copy at a time, or it would lay them on one another."""
+    length, probabilities = len(evidence.sequence), evidence.pair_probabilities
+    if probabilities is not None:
+        probabilities = np.kron(
+            np.eye(copies, dtype=probabilities.dtype), probabilities
+        )
+    templates = []
+    for template in evidence.templates:
+        for copy in range(copies):
+            matched = np.full((copies, length), GAP)
+            matched[copy] = template.matched
+            templates.append(replace(template, matched=matched.ravel()))
+    return replace(
+        evidence,
+        sequence=RnaSequence(evidence.sequence.chains * copies),
+        pair_probabilities=probabilities,
+        templates=tuple(templates[:MAX_TEMPLATES]),
+        unpaired=tuple(
+            i + k * length for k in range(copies) for i in evidence.unpaired
+        ),
+    )
