@@ -80,7 +80,9 @@ def parse_structure_file(
     source: str = "The structure",
 ) -> StructureFile:
     """As `parse_structure`, and tell which residues are modified."""
-    parsed, notes = parse_models(text, source)
+    parsed, notes = parse_atoms(text, source)
+    parsed.remove_alternative_conformations()
+    parsed.assign_label_seq_id()
     chains, others = [], []
     for chain in parsed[0]:
         residues = _rna_residues(chain)
@@ -159,7 +161,7 @@ def check_model_name(path: str | Path) -> None:
         raise InputError(f"{path} must end in .cif or .pdb.")
 
 
-def parse_models(text: str, source: str) -> tuple[gemmi.Structure, list[str]]:
+def parse_atoms(text: str, source: str) -> tuple[gemmi.Structure, list[str]]:
     """All the atoms of a file as one model, and notes on its further models."""
     is_cif = re.search(r"^\s*_atom_site\.", text, re.MULTILINE)
     form = gemmi.CoorFormat.Mmcif if is_cif else gemmi.CoorFormat.Pdb
@@ -174,9 +176,7 @@ def parse_models(text: str, source: str) -> tuple[gemmi.Structure, list[str]]:
     if not len(parsed) or not parsed[0].count_atom_sites():
         raise InputError(f"{source} holds no atoms in PDB or mmCIF format.")
     notes = merge_models(parsed)
-    parsed.remove_alternative_conformations()
     parsed.setup_entities()
-    parsed.assign_label_seq_id()
     return parsed, notes
 
 

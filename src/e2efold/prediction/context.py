@@ -7,7 +7,7 @@ import numpy as np
 
 from e2efold.errors import InputError
 from e2efold.formats.sequences import Record
-from e2efold.formats.structures import parse_models, parse_structure
+from e2efold.formats.structures import parse_atoms, parse_structure
 from e2efold.formats.text import read_text
 from e2efold.molecule.structure import Structure
 from e2efold.prediction.options import OPTIONS, Options
@@ -59,7 +59,7 @@ def without_own_atoms(
 
 
 def _heavy_atoms(text: str, source: str) -> np.ndarray:
-    parsed, _ = parse_models(text, source)
+    parsed, _ = parse_atoms(text, source)
     parsed.remove_hydrogens()
     parsed.remove_waters()
     return np.array([site.atom.pos.tolist() for site in parsed[0].all()]).reshape(-1, 3)
