@@ -1,19 +1,22 @@
-"""What RNApolis and cctbx say of a PDB file, by the author's residue names."""
+"""What RNApolis and cctbx say of a structure, by the author's residue names."""
 
 import contextlib
-import gzip
 import io
 import json
 import tempfile
 import time
 from pathlib import Path
 
+from e2efold.formats.structures import PDB_SUFFIXES, pdb_text, read_structure
+from e2efold.formats.text import file_suffix, read_text
+
 
 def judged(path: Path, cache: Path) -> dict:
     """Both programs' answers, kept in the folder `cache` for the next run."""
     saved = cache / f"{path.name}.json"
     if not saved.exists():  # cctbx goes first: it crashes if loaded after RNApolis
-        text = gzip.decompress(path.read_bytes()).decode()
+        is_pdb = file_suffix(path) in PDB_SUFFIXES
+        text = read_text(path) if is_pdb else pdb_text(read_structure(path))
         cache.mkdir(parents=True, exist_ok=True)
         saved.write_text(json.dumps(cctbx(text) | rnapolis(text)))
     return json.loads(saved.read_text())

@@ -89,6 +89,8 @@ def test_phenix_gets_every_pair_and_no_less_stacking_than_its_own(first):
         pair_of("G", "A", "N2-N7 N3-N6"),
         pair_of("G", "G", "N1-O6 N2-N7"),
         pair_of("U", "U", "N3-O2 O4-N3"),
+        pair_of("A", "C", "N7-N4 N6-N3"),
+        pair_of("A", "A", "N1-C2 N6-N3"),  # in no class, so Phenix takes the nearest
     ]
     others = [tumbled(pair, seed) for seed, pair in enumerate(others)]
     model = together(with_hoogsteen_partner(), *others)
@@ -106,6 +108,7 @@ def test_phenix_gets_every_pair_and_no_less_stacking_than_its_own(first):
     assert run.returncode == 0, run.stderr
     pairs, stacks, own = json.loads(run.stdout)
     assert sorted(pairs[:12]) == [[19, 3]] * 8 + [[20, 2]] * 4
-    assert pairs[12:] == [[23, 2], [11, 2], [6, 2], [16, 0]]
+    assert pairs[12:17] == [[23, 2], [11, 2], [6, 2], [16, 0], [25, 2]]
+    assert (len(pairs), restraints.count("saenger_class")) == (18, 17)
     assert len(own) > 10
     assert all(stack in stacks for stack in own)

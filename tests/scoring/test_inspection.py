@@ -8,6 +8,7 @@ import pytest
 from made_up import DUPLEX, HAIRPIN, folded, shaken
 from motifs import pair_of, with_hoogsteen_partner
 
+from e2efold.errors import InputError
 from e2efold.formats.diagram import FOUND, INVENTED, MISSED, OTHER
 from e2efold.molecule.nucleotides import BACKBONE, C1, P
 from e2efold.molecule.structure import ResidueId
@@ -60,6 +61,12 @@ def test_a_model_without_bases_is_not_called_unpaired_in_silence(slots, length):
     assert "no whole bases" in result.notes[0]
     assert "Canonical pairs" not in dict(result.fields())
     assert result.to_dict()["entanglements"] == []
+
+
+def test_unset_coordinates_are_refused():
+    hairpin = folded(*HAIRPIN)
+    with pytest.raises(InputError, match="on top of each other"):
+        inspect(replace(hairpin, coordinates=0 * hairpin.coordinates))
 
 
 def test_a_break_is_noted():

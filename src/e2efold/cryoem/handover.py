@@ -111,12 +111,17 @@ def _isolde(held: list[Held]) -> str:
 
 def _held(structure: Structure, pairs: BasePairs) -> Iterator[Held]:
     letters, ids = structure.sequence.letters, structure.residue_ids
+    present = structure.atom_mask
     for pair in pairs.pairs:
         for i, j in (pair, pair[::-1]):
             if (kind := letters[i] + letters[j]) in HYDROGEN_BONDS:
-                yield Held(
-                    ids[i], ids[j], CANONICAL_CLASSES[kind], HYDROGEN_BONDS[kind]
+                bonds = tuple(
+                    (x, y)
+                    for x, y in HYDROGEN_BONDS[kind]
+                    if present[i, ATOM_NAMES[kind[0]].index(x)]  # inosine has no N2
+                    and present[j, ATOM_NAMES[kind[1]].index(y)]
                 )
+                yield Held(ids[i], ids[j], CANONICAL_CLASSES[kind], bonds)
     normals, given = base_normals(structure.coordinates), set(pairs.pairs)
     for i, j, _, canonical in find_pairs(structure):
         if canonical or (i, j) in given:

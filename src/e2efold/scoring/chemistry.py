@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -84,16 +85,37 @@ def find_clashes(structure: Structure) -> list[Fault]:
 
 
 def _overlaps(structure: Structure) -> np.ndarray:
-    topology = Topology.of(structure.sequence.codes, intended_links(structure))
     reach = 2 * max(VAN_DER_WAALS_RADII.values()) - SERIOUS_OVERLAP
     pairs = _contacts(structure, reach)
-    pairs = pairs[~topology.within_three_bonds(*pairs.T)]
+    pairs = pairs[~_closely_bonded(structure, pairs)]
     elements = ELEMENTS[structure.sequence.codes].ravel()[pairs]
     radii = sum((elements == name) * r for name, r in VAN_DER_WAALS_RADII.items())
     polar = np.isin(elements, ["N", "O"]).all(-1)
     overlaps = np.sum(radii, axis=-1) - _lengths(structure, pairs)
     excess = overlaps - SERIOUS_OVERLAP - HYDROGEN_BOND_OVERLAP * polar
     return pairs[excess >= 0][np.argsort(-excess[excess >= 0])]
+
+
+def _closely_bonded(structure: Structure, pairs: np.ndarray) -> np.ndarray:
+    """Whether atoms a < b are within three bonds, which never span three residues."""
+    (first, second), slots = np.divmod(pairs.T, SLOTS)
+    linked = (second == first + 1) & np.r_[intended_links(structure), False][first]
+    codes = structure.sequence.codes
+    close = _dinucleotides()[
+        codes[first], codes[second], slots[0], slots[1] + SLOTS * linked
+    ]
+    return close & (linked | (first == second))
+
+
+@cache
+def _dinucleotides() -> np.ndarray:
+    """By two base codes, a slot of the first, and one that counts on through both."""
+    kinds = len(ELEMENTS)
+    codes = np.indices((kinds, kinds)).reshape(2, -1).T.ravel()
+    topology = Topology.of(codes, np.arange(len(codes) - 1) % 2 == 0)
+    pair, a, b = np.indices((kinds * kinds, SLOTS, 2 * SLOTS))
+    close = topology.within_three_bonds(2 * SLOTS * pair + a, 2 * SLOTS * pair + b)
+    return close.reshape(kinds, kinds, SLOTS, 2 * SLOTS)
 
 
 def _fault(structure: Structure, kind: str, atoms: np.ndarray) -> Fault:

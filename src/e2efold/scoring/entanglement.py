@@ -22,7 +22,7 @@ KNOT, HELIX, HAIRPIN = "knot", "strand through a helix", "strand through a hairp
 SHORTEST_KNOT = 10
 """Residues. A trefoil takes 16 widths of its rope, and a backbone is 4 Å wide."""
 LONGEST_HAIRPIN = 10
-"""Unpaired residues. A longer loop has room for a strand, and some natives use it."""
+"""Unpaired residues. A longer loop has room for a strand to pass without strain."""
 LONGEST_BULGE = 4
 """Unpaired residues between two pairs, on both sides, that are still one helix."""
 

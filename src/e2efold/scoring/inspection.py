@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from scipy.spatial import KDTree
 
+from e2efold.errors import InputError
 from e2efold.molecule.interactions import EDGES, Pair
 from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import UNKNOWN
@@ -22,7 +24,10 @@ from e2efold.scoring.backbone import INCOMPLETE, OUTLIER, pucker_outliers, suite
 from e2efold.scoring.chemistry import Fault, find_clashes
 from e2efold.scoring.entanglement import find_entanglements
 from e2efold.scoring.labels import listed, residue_label, residue_ranges
-from e2efold.scoring.trace import breaks
+from e2efold.scoring.trace import breaks, trace_atom
+
+HEAP_RADIUS, HEAP_RESIDUES = 3.0, 10
+"""With so many residues this close to each, in Å, every atom clashes with thousands."""
 
 
 class Fit(Protocol):
@@ -194,6 +199,7 @@ class Inspection:
 
 def inspect(structure: Structure, map_fit: Fit | None = None) -> Inspection:
     """Find its pairs, stacks and faults. `map_fit` is passed on to the report."""
+    _refuse_heap(structure)
     pairs = find_pairs(structure)
     quartets = find_quartets(structure.sequence.letters, pairs)
     helices = _canonical(len(structure), pairs)
@@ -210,6 +216,15 @@ def inspect(structure: Structure, map_fit: Fit | None = None) -> Inspection:
         map_fit=map_fit,
         notes=tuple(_notes(structure)),
     )
+
+
+def _refuse_heap(structure: Structure) -> None:
+    atom = trace_atom(structure)
+    tree = KDTree(structure.coordinates[structure.atom_mask[:, atom], atom])
+    if tree.count_neighbors(tree, HEAP_RADIUS) > HEAP_RESIDUES * tree.n:
+        raise InputError(
+            "The residues lie on top of each other: are the coordinates set, and in Å?"
+        )
 
 
 def _notes(structure: Structure) -> Iterator[str]:

@@ -99,7 +99,7 @@ def _simplified(points: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.
         first, idle = 3 - first, idle + 1
         if not len(tips):
             continue
-        corners = points[tips[:, None] + [-1, 0, 1]]
+        corners = points[np.column_stack([tips - 1, tips, tips + 1])]
         links = np.arange(len(points) - 1)
         a, b = np.r_[links, tips - 1], np.r_[links + 1, tips + 1]
         segment, triangle = near(points[a], points[b], corners)

@@ -81,13 +81,15 @@ class _Matcher:
     def same_atoms(self) -> Match:
         """The residues that coincide, if most do and have the same bases."""
         ids, codes = self.native.residue_ids, self.native.sequence.codes
-        best, top = joined([]), (0, 0)
+        best, top = joined([]), (0, 0.0, 0)
         for i, j in coinciding(self.ours, self.theirs):
             same = int((self.model.sequence.codes[i] == codes[j]).sum())
             pairs = zip(i, j, strict=True)
             named = sum(self.model.residue_ids[a] == ids[b] for a, b in pairs)
-            if same >= MOST * len(i) and (same, named) > top:
-                best, top = Match(i, j, MATCH * same), (same, named)
+            match = Match(i, j, MATCH * same)
+            rank = same, -self.distance(match), named
+            if same >= MOST * len(i) and rank > top:
+                best, top = match, rank
         return best
 
     def completed(self, shared: Match, match: Match) -> Match:
@@ -114,7 +116,7 @@ class _Matcher:
             options.append(self.assigned(*self.pieces))
         top = max(options, key=lambda match: match.score)
         level = [m for m in options if m.score > top.score - MATCH]
-        return min(level, key=lambda match: round(self.distance(match), 2))
+        return min(level, key=self.distance)
 
     def assigned(self, ours: list[range], theirs: list[range]) -> Match:
         segments = self.tiled(ours, theirs, joined([]))
@@ -185,7 +187,7 @@ class _Matcher:
                 options.append(self.coherent([table[edge] for edge in chosen]))
         floor = max(len(match.model) for match in options) - SHORTEST_STRAND
         fair = [match for match in options if len(match.model) > floor]
-        return min(fair, key=lambda match: round(self.distance(match), 2))
+        return min(fair, key=self.distance)
 
     def nearest(
         self, table: dict[tuple[int, int], Match], chosen: tuple[tuple[int, int], ...]
@@ -215,10 +217,11 @@ class _Matcher:
         return Match(i[kept], j[kept], score * int(kept.sum()) // max(len(i), 1))
 
     def distance(self, match: Match) -> float:
+        """The RMSD as it is shown, so that rounding errors settle no tie."""
         ours, theirs = self.ours[match.model], self.theirs[match.native]
-        return (
-            np.inf if np.isnan(ours + theirs).all() else superposed_rmsd(ours, theirs)
-        )
+        if np.isnan(ours + theirs).all():
+            return np.inf
+        return round(superposed_rmsd(ours, theirs), 2)
 
 
 def _undivided(own: np.ndarray, other: np.ndarray, chains: np.ndarray) -> np.ndarray:
