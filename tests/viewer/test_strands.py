@@ -127,3 +127,10 @@ def test_context_and_support_in_a_map(app, native, native_structure, tmp_path):
     assert (app.colours(model) != at_first).any()
     app.do("e2efold show", "support", model)
     np.testing.assert_array_equal(app.colours(model), at_first)
+
+
+def test_debfold_hands_x_on_to_the_model(app, tmp_path):
+    app.do("debfold", HAIRPIN, constraints="xx" + "." * 24, build=True)
+    app.do("e2efold save", "out")
+    (pairs,) = tmp_path.glob("out/*.dbn")
+    assert pairs.read_text().split()[-1].startswith("..((")

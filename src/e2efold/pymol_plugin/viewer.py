@@ -3,7 +3,6 @@
 import re
 import sys
 import threading
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,6 @@ from e2efold.pymol_plugin.window import has_window
 from e2efold.viewer.host import Command, Spec
 from e2efold.viewer.report import Link, Report
 
-STATUS_SECONDS = 2.0
 PLAIN_TEXT = re.compile(r"[\w.&/:~+-]+( [\w./-]+)*")
 
 
@@ -27,7 +25,7 @@ class PymolViewer:
 
     def __init__(self, cmd: Any, open_panel: Callable[[], None]) -> None:
         self.cmd, self._open_panel = cmd, open_panel
-        self._quiet_until = 0.0
+        self._stages: set[str] = set()
 
     @property
     def has_window(self) -> bool:
@@ -75,9 +73,11 @@ class PymolViewer:
             threading.Thread(target=function, daemon=True).start()
 
     def show_status(self, text: str) -> None:
-        """The console is the only place for it, so quick stages are left out."""
-        if text and self.has_window and time.monotonic() > self._quiet_until:
-            self._quiet_until = time.monotonic() + STATUS_SECONDS
+        """The console is the only place for it, so each stage is named once."""
+        if not text:
+            self._stages.clear()
+        elif text not in self._stages:
+            self._stages.add(text)
             print(f" E2EFold, {text}")
 
     def show_message(self, text: str) -> None:

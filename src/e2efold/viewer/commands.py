@@ -8,11 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from e2efold.errors import E2EFoldError, InputError
+from e2efold.formats.dot_bracket import split_marks
+from e2efold.formats.pairs import read_marks
 from e2efold.formats.results import Protected, Result
 from e2efold.formats.sequences import Record, check_length, read_record
 from e2efold.formats.text import check_writable, file_stem, file_suffix
 from e2efold.molecule.sequence import MAX_LENGTH_2D, MAX_LENGTH_3D
 from e2efold.prediction.result import made_by_compact
+from e2efold.prediction.stated_pairs import StatedPairs
 from e2efold.scoring.base_pairs import find_base_pairs
 from e2efold.scoring.compare import compare
 from e2efold.secondary.result import SUFFIXES
@@ -157,7 +160,12 @@ class Commands:
             if not build:
                 return card.sequence.split(card.pairs.dot_bracket())
             again = source if origin and origin.structure.is_open else record
-            return self.e2efold(again, wait=wait, name=name, pairs=card.pairs)
+            unpaired: tuple[int, ...] = ()
+            if options.constraints:
+                marks = read_marks(options.constraints, card.sequence, "The constraint")
+                unpaired = split_marks(marks.replace("|", "."))[1]
+            pairs = StatedPairs(card.pairs, unpaired).marks
+            return self.e2efold(again, wait=wait, name=name, pairs=pairs)
 
         arguments = record, options, file
         return self.tracker.run(record.name, "debfold", arguments, show, wait)
