@@ -90,7 +90,7 @@ class Proposal:
         goal = replace(
             self.goal,
             anchors=self.goal.anchors - volume.centre,
-            density=_atomic_misfit(volume, masses),
+            density=atomic_misfit(volume, masses),
             obstacles=site.obstacles(volume.centre),
         )
         start = posed(goal, self.torsions, goal.anchors)
@@ -157,7 +157,7 @@ def threaded_proposal(
     return Proposal(guess, fold, goal, torsions, occupancies, tracing)
 
 
-def _atomic_misfit(volume: Volume, masses: np.ndarray) -> Misfit:
+def atomic_misfit(volume: Volume, masses: np.ndarray) -> Misfit:
     padding = (0, 0), (0, SITES - SLOTS)
     lumps = 3 * np.arange(len(masses))[:, None] + GROUPS.argmax(0)
     return Misfit(

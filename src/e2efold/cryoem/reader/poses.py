@@ -124,3 +124,13 @@ class PoseMixture:
     def likeliest(self) -> Tensor:
         """The pose of each case's weightiest guess."""
         return self.component(self.log_weights.argmax(-1))
+
+    def draw(self, count: int, generator: torch.Generator) -> Tensor:
+        """Poses (count, ..., 3, 3) about the guesses, with the unlikely ones favoured."""
+        shape, device = (count, *self.log_weights.shape), self.centres.device
+        luck = torch.empty(shape).exponential_(generator=generator).to(device)
+        index = (self.log_weights / 2 - luck.log()).argmax(-1)[..., None, None]
+        centres = self.centres[None].take_along_dim(index[..., None], -3).squeeze(-3)
+        spreads = self.spreads[None].take_along_dim(index, -2)[..., 0, [0, 1, 1], None]
+        noise = torch.randn(centres.shape, generator=generator).to(device)
+        return squared_up(centres + spreads * noise)

@@ -17,15 +17,18 @@ from e2efold.cryoem.reader.standard import tiles
 
 EMPTY = 0.25
 """A tile that never reaches this value holds only solvent."""
-LEAST_HEAT = 0.06
-LEAST_REAL = 0.04
-"""Of a proposal and of an examined pose: low, as threading sorts out the false."""
+LEAST_HEAT, FIRST_HEAT = 0.025, 0.15
+"""The finder's belief from which a proposal is examined at all, and at once."""
+LEAST_REAL = 0.02
+"""Of an examined pose: low, because threading sorts out the false ones."""
 ALIKE = 2.0
 """Poses nearer than this, by `as_vectors`, are one nucleotide's."""
-FOLLOWED = 0.3
-LEAST_EXPECTED = 0.04
-"""The probabilities that a pose is real, and that its neighbour is there, for a look."""
-ROUNDS = 3
+SURE, CLAIMED = 0.9, 3.2
+"""Within this many Å of a sugar that is so likely real, no other is looked for."""
+FOLLOWED = 0.15
+"""The probability of being real from which a pose's neighbours are looked for."""
+ROUNDS, DRAWS, LOOKS = 4, 6, 3
+"""Of following neighbours; of guesses at each neighbour; of moves for each guess."""
 BATCH = 1024
 
 
@@ -91,33 +94,31 @@ def merged(poses: Tensor, beliefs: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def find_nucleotides(
-    examiner: Examiner, viewpoints: Viewpoints, proposals: Tensor
+    examiner: Examiner, viewpoints: Viewpoints, proposals: Tensor, beliefs: Tensor
 ) -> Tensor:
     """The poses (n, 3, 3), in voxels, of all that may be a nucleotide."""
-    poses, real = settle(examiner, viewpoints, proposals, 3)
-    fresh, tried = poses[real > FOLLOWED], poses
+    generator, strong = torch.Generator().manual_seed(0), beliefs > FIRST_HEAT
+    poses, real = settle(examiner, viewpoints, proposals[strong], LOOKS)
+    tried, fresh, waiting = poses, poses[real > FOLLOWED], proposals[~strong]
     for _ in range(ROUNDS):
-        expected = _unlike(_expected(examiner, viewpoints, fresh), tried)
-        found, belief = settle(examiner, viewpoints, expected, 2)
-        fresh, tried = (
-            _unlike(found[belief > FOLLOWED], poses),
-            torch.cat([tried, expected, found]),
+        verdict = examine(examiner, viewpoints, fresh)
+        expected = verdict.neighbours.draw(DRAWS, generator)
+        wanted = verdict.has.sigmoid() > FOLLOWED
+        guesses = torch.cat(
+            [waiting, poses_from(fresh[:, None], expected)[:, wanted].flatten(0, 1)]
         )
+        guesses = guesses[_apart(guesses[:, 0], poses[real > SURE, 0], CLAIMED)]
+        guesses = guesses[_apart(as_vectors(guesses), as_vectors(tried), ALIKE)]
+        found, belief = settle(examiner, viewpoints, guesses, LOOKS)
+        new = _apart(as_vectors(found), as_vectors(poses[real > FOLLOWED]), ALIKE)
+        fresh, waiting = found[new & (belief > FOLLOWED)], waiting[:0]
+        tried = torch.cat([tried, guesses, found])
         poses, real = merged(torch.cat([poses, found]), torch.cat([real, belief]))
     return poses
 
 
-def _expected(examiner: Examiner, viewpoints: Viewpoints, poses: Tensor) -> Tensor:
-    """Where the neighbours of nucleotides should be."""
-    verdict = examine(examiner, viewpoints, poses)
-    chances = verdict.has.sigmoid()[..., None] * verdict.neighbours.log_weights.exp()
-    guesses = poses_from(poses[:, None, None], squared_up(verdict.neighbours.centres))
-    return merged(guesses[chances > LEAST_EXPECTED], chances[chances > LEAST_EXPECTED])[
-        0
-    ]
-
-
-def _unlike(poses: Tensor, others: Tensor) -> Tensor:
-    tree = KDTree(as_vectors(others).cpu().numpy())
-    apart, _ = tree.query(as_vectors(poses).cpu().numpy(), distance_upper_bound=ALIKE)
-    return poses[torch.from_numpy(apart >= ALIKE)]
+def _apart(points: Tensor, others: Tensor, least: float) -> Tensor:
+    """Which points are at least so far from all the others."""
+    tree = KDTree(others.cpu().numpy())
+    distances, _ = tree.query(points.cpu().numpy(), distance_upper_bound=least)
+    return torch.from_numpy(distances >= least).to(points.device)

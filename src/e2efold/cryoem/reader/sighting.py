@@ -1,15 +1,21 @@
-"""The examiner's last word on each pose, and on which poses are neighbours."""
+"""The examiner's last word on each pose, and on which poses are neighbours.
+
+The weights here are logistic regressions, fitted on simulated maps of the tuning RNAs.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 import torch
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
+from scipy.special import expit
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
 from e2efold.cryoem.reader.examiner import Examiner, Viewpoints
 from e2efold.cryoem.reader.poses import points_from, poses_from, poses_within
-from e2efold.cryoem.reader.reading import examine
+from e2efold.cryoem.reader.reading import CLAIMED, examine
 from e2efold.cryoem.sightings import (
     NEXT,
     NEXT_PHOSPHATE,
@@ -19,11 +25,16 @@ from e2efold.cryoem.sightings import (
     Sightings,
 )
 
-FURTHEST_STEP, PAIR_SPAN = 11.0, (7.5, 13.0)
+STEP_SPAN, PAIR_SPAN = (3.0, 11.0), (7.5, 13.0)
 """From C1' to C1', in Å, with room for the reader's errors."""
-STEP_WEIGHTS = (0.13, -0.69, 3.73)
-PAIR_WEIGHTS = (0.2, 0.15, -0.31)
-LEAST_LINK = 0.004
+STEP_WEIGHTS = (3.73, 0.13, -0.69)
+"""A constant; how well each expects the other; the Å between their shared phosphates."""
+PAIR_WEIGHTS = (-0.31, 0.2, 0.15)
+"""A constant; how well each expects the other; the log-chance that both are paired."""
+REAL_WEIGHTS = (-0.3, 0.6, 0.88, 0.61, 1.04)
+"""For the rows of `realness_signs`."""
+LEAST_LINK, LEAST_KEPT = 0.004, 0.012
+LINK_BATCH = 2**16
 
 
 def sightings_at(
@@ -33,50 +44,71 @@ def sightings_at(
     verdict = examine(examiner, viewpoints, poses)
     own = poses_from(poses, verdict.own.likeliest())
     landmarks = points_from(poses, verdict.landmarks)
-    near = KDTree(own[:, 0].cpu().numpy()).query_pairs(
-        PAIR_SPAN[1], output_type="ndarray"
-    )
+    tree = KDTree(own[:, 0].cpu().numpy())
+    near = tree.query_pairs(PAIR_SPAN[1], output_type="ndarray")
     a, b = torch.from_numpy(np.concatenate([near, near[:, ::-1]])).to(own.device).T
     apart = (own[a, 0] - own[b, 0]).norm(dim=1)
 
-    def expects(kind: int, a: Tensor, b: Tensor) -> Tensor:
-        return verdict.neighbours[a, kind].log_density(poses_within(poses[a], own[b]))
+    def expects(kind: int, i: Tensor, j: Tensor) -> Tensor:
+        return verdict.neighbours[i, kind].log_density(poses_within(poses[i], own[j]))
 
-    def matrix(a: Tensor, b: Tensor, odds: Tensor) -> csr_array:
-        kept = odds.sigmoid() > LEAST_LINK
-        i, j, values = (x[kept].cpu().numpy() for x in (a, b, odds.sigmoid()))
-        return csr_array((values, (i, j)), (len(poses),) * 2)
+    def step_signs(i: Tensor, j: Tensor) -> list[Tensor]:
+        gap = (landmarks[i, NEXT_PHOSPHATE] - landmarks[j, PHOSPHATE]).norm(dim=1)
+        return [expects(NEXT, i, j) + expects(PREVIOUS, j, i), gap]
 
-    i, j = (x[(apart > 3) & (apart < FURTHEST_STEP)] for x in (a, b))
-    gap = (landmarks[i, NEXT_PHOSPHATE] - landmarks[j, PHOSPHATE]).norm(dim=1)
-    both = expects(NEXT, i, j) + expects(PREVIOUS, j, i)
-    steps = matrix(
-        i, j, STEP_WEIGHTS[0] * both + STEP_WEIGHTS[1] * gap + STEP_WEIGHTS[2]
+    def pair_signs(i: Tensor, j: Tensor) -> list[Tensor]:
+        paired = logsigmoid(verdict.has[i, PARTNER]) + logsigmoid(
+            verdict.has[j, PARTNER]
+        )
+        return [expects(PARTNER, i, j) + expects(PARTNER, j, i), paired]
+
+    def links(
+        among: Tensor, signs: Callable[..., list[Tensor]], weights: tuple[float, ...]
+    ) -> csr_array:
+        i, j = a[among], b[among]
+        batches = zip(i.split(LINK_BATCH), j.split(LINK_BATCH), strict=True)
+        found = torch.cat([torch.stack(signs(*batch), 1) for batch in batches])
+        chances = (weights[0] + found @ found.new_tensor(weights[1:])).sigmoid()
+        i, j, chances = (x[chances > LEAST_LINK].cpu().numpy() for x in (i, j, chances))
+        return csr_array((chances, (i, j)), (len(poses),) * 2)
+
+    steps = links(
+        (apart > STEP_SPAN[0]) & (apart < STEP_SPAN[1]), step_signs, STEP_WEIGHTS
     )
-    i, j = (x[(apart > PAIR_SPAN[0]) & (a < b)] for x in (a, b))
-    both = expects(PARTNER, i, j) + expects(PARTNER, j, i)
-    paired = logsigmoid(verdict.has[:, PARTNER])
-    pairs = matrix(
-        i,
-        j,
-        PAIR_WEIGHTS[0] * both
-        + PAIR_WEIGHTS[1] * (paired[i] + paired[j])
-        + PAIR_WEIGHTS[2],
-    )
-
+    pairs = links((apart > PAIR_SPAN[0]) & (a < b), pair_signs, PAIR_WEIGHTS)
     placed = own.cpu().numpy()
     placed[:, 0] += corner
-    chances = (
-        verdict.real.sigmoid(),
-        verdict.deoxy.sigmoid(),
-        verdict.bases.exp(),
-        verdict.has.sigmoid(),
-    )
     return Sightings(
         placed,
-        *(x.cpu().numpy() for x in chances),
+        verdict.real.sigmoid().cpu().numpy(),
+        verdict.deoxy.sigmoid().cpu().numpy(),
+        verdict.bases.exp().cpu().numpy(),
+        verdict.has.sigmoid().cpu().numpy(),
         landmarks.cpu().numpy() + corner.astype(np.float32),
         verdict.landmark_spreads.cpu().numpy(),
         steps,
         csr_array(pairs + pairs.T),
+    )
+
+
+def in_company(sightings: Sightings) -> Sightings:
+    """Without the sightings that those around them make implausible."""
+    return sightings.select(
+        expit(REAL_WEIGHTS @ realness_signs(sightings)) > LEAST_KEPT
+    )
+
+
+def realness_signs(sightings: Sightings) -> np.ndarray:
+    """A constant, the examiner's belief, a better rival's, and its neighbours'. (5, n)."""
+    real, steps = sightings.real, sightings.steps.tocoo()
+    a, b = KDTree(sightings.sugars).query_pairs(CLAIMED, output_type="ndarray").T
+    rival, after, before = np.zeros((3, len(real)))
+    np.maximum.at(
+        rival, np.where(real[a] < real[b], a, b), np.maximum(real[a], real[b])
+    )
+    np.maximum.at(after, steps.row, steps.data * real[steps.col])
+    np.maximum.at(before, steps.col, steps.data * real[steps.row])
+    joined = (after + 0.03) * (before + 0.03)
+    return np.log(
+        [np.full(len(real), np.e), real + 1e-4, 1 / (1.01 - real), 1.01 - rival, joined]
     )

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from e2efold.cryoem.reader.examiner import Viewpoints
 from e2efold.cryoem.reader.reading import examine, find_nucleotides, propose, settle
-from e2efold.cryoem.reader.sighting import sightings_at
+from e2efold.cryoem.reader.sighting import in_company, sightings_at
 from e2efold.cryoem.reader.standard import Filter
 from e2efold.cryoem.reader.weights import MapReader, read_reader
 from e2efold.cryoem.sightings import Sightings
@@ -61,11 +61,11 @@ def survey(
     )
     progress("Finding nucleotides")
     viewpoints = Viewpoints(chosen(values))
-    poses = find_nucleotides(reader.examiner, viewpoints, proposals)
+    poses = find_nucleotides(reader.examiner, viewpoints, proposals, beliefs)
     corner = volume.centre - volume.middle
     sightings = sightings_at(reader.examiner, viewpoints, poses, corner)
     survey.debug = chosen[1:], round(own), round(mirrored), len(proposals)
-    return Survey(sightings, mirrored > WRONG_HAND * own + 2)
+    return Survey(in_company(sightings), mirrored > WRONG_HAND * own + 2)
 
 
 def _richest_part(values: Tensor, proposals: Tensor, beliefs: Tensor) -> Tensor:

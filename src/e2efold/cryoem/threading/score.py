@@ -3,11 +3,11 @@
 Scores are in nats, against leaving every residue unplaced.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
 from scipy.spatial import KDTree
 
 from e2efold.cryoem.sightings import (
@@ -23,21 +23,26 @@ from e2efold.molecule.sequence import RnaSequence
 
 UNPLACED = -1
 W = dict(
-    placed=2.0,
+    placed=1.8,
     real=1.0,
+    sure=0.2,
     base=1.0,
-    floor=0.04,
     paired=0.5,
+    gpaired=1.0,
     step=1.0,
     gap=4.0,
+    brk=2.0,
+    long=1.5,
+    coil=1.0,
     end=2.0,
-    wc=1.5,
-    gu=0.6,
-    mis=0.06,
-    pred=15.0,
-    given=100.0,
-    excl=3.3,
+    wc=0.4,
+    gu=-0.5,
+    mis=-2.8,
+    pred=2.7,
+    given=4.6,
     loose=0.5,
+    trust=0.5,
+    floor=-3.2,
 )
 SWAPPED = 0.6
 SHARED = 12.0
@@ -68,34 +73,36 @@ class Score:
         sequence, given = subject.sequence, subject.pairs_given
         pairs = subject.pair_probabilities
         real = sightings.real * (1 - 0.9 * sightings.deoxy)
-        bases = np.log(W["floor"] + (1 - W["floor"]) * 4 * sightings.bases.T)
+        bases = np.log(np.exp(W["floor"]) + 4 * sightings.bases.T) - np.log1p(
+            np.exp(W["floor"])
+        )
         residues = (
-            W["placed"] + W["real"] * np.log(real) + W["base"] * bases[sequence.codes]
+            W["placed"] + W["real"] * np.log(real) - W["sure"] * np.log(1.02 - real)
         )
+        residues = residues + W["base"] * bases[sequence.codes]
         paired = pairs.sum(1).clip(0, 1)[:, None]
-        paired = (
-            0.4 + 0.57 * paired - 0.2 * (1 - paired) if given else 0.2 + 0.7 * paired
-        )
+        paired = 0.2 + (0.77 if given else 0.7) * paired
         seen = sightings.has[:, PARTNER]
         agreement = paired * seen / 0.6 + (1 - paired) * (1 - seen) / 0.4
-        residues += (1 if given else W["paired"]) * np.log(agreement)
+        residues += (W["gpaired"] if given else W["paired"]) * np.log(agreement)
 
         kinds = np.full((4, 4), W["mis"])
         kinds[[0, 1, 2, 3], [3, 2, 1, 0]] = W["wc"]
         kinds[[2, 3], [3, 2]] = W["gu"]
-        affinity = kinds[np.ix_(sequence.codes, sequence.codes)]
+        affinity = np.exp(kinds)[np.ix_(sequence.codes, sequence.codes)]
         if given:
             free = 1 - pairs.sum(1).clip(0, 1)
-            affinity = (
-                affinity * (0.05 + 0.95 * np.outer(free, free)) + W["given"] * pairs
-            )
+            affinity = affinity * (0.05 + 0.95 * np.outer(free, free))
+            affinity += np.exp(W["given"]) * pairs
         else:
-            affinity = affinity + W["pred"] * _between_any_copies(pairs, sequence)
+            affinity += np.exp(W["pred"]) * _between_any_copies(pairs, sequence)
+        trust = diags_array(sightings.real ** W["trust"])
+        sightings = replace(sightings, pairs=csr_array(trust @ sightings.pairs @ trust))
         unpaired = list(subject.unpaired)
-        affinity[unpaired] = affinity[:, unpaired] = W["mis"]
+        affinity[unpaired] = affinity[:, unpaired] = np.exp(W["mis"])
 
         tree = KDTree(sightings.sugars)
-        near = tree.sparse_distance_matrix(tree, W["excl"], output_type="ndarray")
+        near = tree.sparse_distance_matrix(tree, 3.3, output_type="ndarray")
         overlaps = csr_array(
             (np.ones(len(near), np.float32), (near["i"], near["j"])), (len(real),) * 2
         )
@@ -117,10 +124,12 @@ class Score:
         marks = self.sightings.landmarks
         span = np.linalg.norm(marks[a, NEXT_PHOSPHATE] - marks[b, PHOSPHATE], axis=-1)
         missing = np.asarray(missing)
-        coil = 0.5 * span**2 / (2 + 30 * missing) + 1.5 * np.log(np.maximum(missing, 1))
+        coil = W["coil"] * 0.5 * span**2 / (2 + 30 * missing) + W["long"] * np.log(
+            np.maximum(missing, 1)
+        )
         taut = 0.5 * (span - REACH * missing - 1).clip(0) ** 2
         loose = self.loose_ends[0, a] + self.loose_ends[1, b]
-        return 0.5 * loose - W["gap"] - 2 * (missing == 0) - coil - taut
+        return 0.5 * loose - W["gap"] - W["brk"] * (missing == 0) - coil - taut
 
     def joints(self, thread: np.ndarray) -> np.ndarray:
         """For reaching each placed residue from the one before, shape (L,)."""

@@ -14,7 +14,6 @@ from e2efold.molecule.pairs import CAN_PAIR, BasePairs
 
 SAME_PLACE = 3.5
 """In Å, at C3': well short of the 5.5 to the next residue."""
-LEAST_REAL = 0.05
 MOST_SIGHTINGS = 4_000_000
 """Divided by the length. It bounds the memory; a ribosome's map keeps its surest."""
 DISTINCT = 0.03
@@ -40,7 +39,7 @@ class Tracing:
         """None if nothing can be placed."""
         most = MOST_SIGHTINGS // len(subject.sequence)
         surest = np.argsort(-sightings.real, kind="stable")[:most]
-        sightings = sightings.select(surest[sightings.real[surest] > LEAST_REAL])
+        sightings = sightings.select(surest)
         if not len(sightings):
             return None
         score = Score.of(sightings, subject)

@@ -13,6 +13,7 @@ from torch import Tensor
 from e2efold.cryoem.reader.examiner import Verdict
 from e2efold.cryoem.reader.poses import poses_from, squared_up
 from e2efold.cryoem.reader.weights import MapReader
+from e2efold.cryoem.sightings import PARTNER
 from e2efold.training.maps.lessons import (
     Lesson,
     Truth,
@@ -98,7 +99,7 @@ class Practice:
 def _disturbed(lesson: Lesson) -> Tensor:
     """True poses, each disturbed by its own amount. Unpaired ones are drawn more."""
     truth = lesson.truth
-    chances = central(truth.poses) * (1.6 - 0.6 * truth.has[:, 2])
+    chances = central(truth.poses) * (3 - 2 * truth.has[:, PARTNER].float())
     scarce = int(chances.count_nonzero()) < POSES_PER_BOX
     poses = truth.poses[torch.multinomial(chances, POSES_PER_BOX, scarce)]
     amounts = 0.2 + 0.8 * torch.rand_like(poses[:, :1, :1])

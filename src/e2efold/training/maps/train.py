@@ -29,7 +29,7 @@ STATE, WEIGHTS, LOG = "state.safetensors", "map_reader.safetensors", "log.jsonl"
 MOLECULES = "molecules.safetensors"
 MUON_RATE, ADAM_RATE, WEIGHT_DECAY = 0.012, 0.002, 0.02
 WARM_UP_STEPS = 40
-DECAY_SHARE = 0.5
+DECAY_SHARE = 0.65
 """The last share of the steps, over which the rates fall to nothing."""
 AVERAGE_DECAY = 0.985
 LARGEST_GRADIENT = 5.0
