@@ -30,8 +30,8 @@ from chimerax.e2efold.arguments import (
 from chimerax.e2efold.viewer import commands_of
 
 from e2efold.prediction.option import Kind
+from e2efold.prediction.viewer_keywords import keywords_of
 from e2efold.viewer.display import VIEWS
-from e2efold.viewer.keywords import keywords_of
 
 PARSERS = {
     Kind.FLAG: BoolArg,

@@ -11,8 +11,8 @@ from viewer_apps import only_chimerax, only_pymol
 import e2efold
 from e2efold.cli import debfold_app, e2efold_app
 from e2efold.prediction.options import OPTIONS, Options, options_of
+from e2efold.prediction.viewer_keywords import OWN
 from e2efold.secondary.fold import METHODS
-from e2efold.viewer.keywords import OWN
 
 ROOT = Path(__file__).parents[2]
 COMMANDS = {

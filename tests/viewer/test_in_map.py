@@ -99,7 +99,7 @@ def test_an_open_map_reads_as_its_file(app, density, tmp_path, name, start, axes
 
 def test_mistakes_with_maps(app, native, density, tmp_path):
     volume = app.open(write_map(tmp_path / "map.mrc", density))
-    with pytest.raises(app.error, match="needs the map's resolution"):
+    with pytest.raises(app.error, match="needs its resolution"):
         app.do("e2efold", HAIRPIN, in_map=volume)
     with pytest.raises(app.error, match="map"):
         app.do("e2efold fit", native, in_map=native, **FIT)

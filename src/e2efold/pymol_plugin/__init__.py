@@ -12,9 +12,9 @@ from typing import Any
 
 from pymol import CmdException, cmd, plugins
 
+from e2efold.prediction.viewer_keywords import keywords_of
 from e2efold.pymol_plugin.loaded_files import remember_loaded_files
 from e2efold.pymol_plugin.window import has_window, in_script, with_repeats
-from e2efold.viewer.keywords import keywords_of
 
 
 def e2efold(source: str, *, _self: Any = cmd, **options: Any) -> list[str] | None:

@@ -12,6 +12,7 @@ from pymol import CmdException
 from e2efold.errors import InputError
 from e2efold.formats.text import is_file
 from e2efold.prediction.option import Kind, Sphere, parse_sphere
+from e2efold.prediction.viewer_keywords import keywords_of
 from e2efold.pymol_plugin.objects import PymolMap, PymolStructure
 from e2efold.pymol_plugin.viewer import PymolViewer, unquoted
 from e2efold.pymol_plugin.window import Repeated
@@ -19,7 +20,6 @@ from e2efold.viewer.chains import Chains, one_structure
 from e2efold.viewer.commands import Commands
 from e2efold.viewer.frames import enclosing_sphere
 from e2efold.viewer.host import SceneAtoms
-from e2efold.viewer.keywords import keywords_of
 
 JOBS = {
     "e2efold": "predict",

@@ -64,7 +64,7 @@ class Commands:
         results_directory: str | None = None,
         **keywords: Any,
     ) -> Models:
-        """Predict a 3D structure. `viewer.keywords` lists the keywords."""
+        """Predict a 3D structure. `viewer_keywords` lists the keywords."""
         record, origin = _read(source, MAX_LENGTH_3D)
         record = replace(record, name=name or record.name + "_model" * bool(origin))
         keywords, notes = apart_from(origin, keywords)
@@ -142,7 +142,7 @@ class Commands:
         build: bool = False,
         **keywords: Any,
     ) -> Any:
-        """Predict base pairs. `viewer.keywords` lists the keywords."""
+        """Predict base pairs. `viewer_keywords` lists the keywords."""
         options, _, _ = engine_options("debfold", keywords)
         limit = MAX_LENGTH_3D if build else MAX_LENGTH_2D
         record, origin = _read(source, limit, with_pairs=False)

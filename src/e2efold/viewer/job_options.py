@@ -7,11 +7,11 @@ from e2efold.errors import InputError
 from e2efold.prediction.context import without_own_atoms
 from e2efold.prediction.option import Kind
 from e2efold.prediction.options import OPTIONS, Options
+from e2efold.prediction.viewer_keywords import ENGINE_NAMES, keywords_of
 from e2efold.templates.choice import NamedStructure
 from e2efold.viewer.chains import Chains
 from e2efold.viewer.frames import MapFrame
 from e2efold.viewer.host import SceneAtoms
-from e2efold.viewer.keywords import ENGINE_NAMES, keywords_of
 
 
 def engine_options(
