@@ -49,7 +49,8 @@ def parse_probing_table(
     A row is a position and a reactivity, with or without the base and a standard
     error. Rows may be left out, except the last. A list with no positions also does.
     """
-    rows, notes = list(table_rows(text)), []
+    rows = list(table_rows(text))
+    notes: list[str] = []
     wiggle = any(WIGGLE_STEP.fullmatch(row.cells[0]) for row in rows)
     if wiggle:
         body = _wiggle_rows(rows, source)

@@ -103,7 +103,7 @@ def weigh_family(
         local[i, j] = local[j, i] = 0
 
     expected = len(sure.pairs) + match.mismatches
-    stated = np.count_nonzero(agreed) // 2
+    stated = int(np.count_nonzero(agreed)) // 2
     cost = energy + FAMILY_GAIN * expected - plain_energy
     strain = cost / max(expected + stated, 1)
     doubt = float(np.interp(strain, STRAIN, (0, MOST_DOUBT)))
