@@ -11,6 +11,7 @@ from e2efold.molecule.nucleotides import (
     WATSON_CRICK_N,
     P,
 )
+from e2efold.molecule.restraints import Ranges
 from e2efold.molecule.structure import Structure
 
 DISTOGRAM_ATOMS = (P, C4, GLYCOSIDIC_N, WATSON_CRICK_N, HOOGSTEEN_EDGE)
@@ -44,3 +45,5 @@ class Estimate:
     """Without them, refinement stays tethered to `structure`."""
     aligned_error: np.ndarray | None = None
     """Expected error in Å at residue j when superposed on i, shape (L, L)."""
+    ranges: Ranges | None = None
+    """The user's own distances, which every fold of this estimate obeys."""

@@ -30,8 +30,11 @@ from e2efold.molecule.structure import Structure
 from e2efold.refine.kinematics import lay_on
 
 ITERATIONS = 100
+"""Few, since the springs hold the fold and only local strain is to be relieved."""
 CUTOFF = 1.0 * unit.nanometer
+"""Of non-bonded forces. It keeps the cost in step with the length."""
 CHIRAL_BARRIER = 500 * unit.kilocalorie_per_mole
+"""Far above any torsion's barrier in the force field."""
 
 BACKBONE_HYDROGENS = "C5' C5' C4' C3' C2' O2' C1'"
 BASE_HYDROGENS = {

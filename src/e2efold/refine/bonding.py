@@ -27,6 +27,20 @@ from e2efold.refine.terms import Obstruction, Repulsion, Springs, Torsions, Vect
 
 CONTACT_RADII = {"C": 1.65, "N": 1.42, "O": 1.35, "P": 1.8}
 """In Å. Those of N and O leave room for hydrogen bonds."""
+RING_RADIUS = 1.4
+"""In Å, of the sphere that plugs a ring: about the distance to the ring's atoms."""
+COARSE_RADII = (2.2, 1.5, 2.0, 1.7, 1.7)
+"""In Å, of the spheres that stand for the phosphate, C5', the sugar and the base."""
+COARSE_SKIN, FINE_SKIN = 3.0, 1.2
+"""In Å, of the neighbour lists. Residues move much further in the coarse stages."""
+REACH_BY_BONDS = {3: 0.0, 4: 0.88, 5: 1.0}
+"""The share of their radii that atoms keep across a link, by the bonds between them."""
+CLOSURE_SHARES = (0.6, 2.0, 3.0)
+"""Of the springs that set a link's angles at P, its length, and its angle at O3'."""
+PAIRING_SHARES = (1, 3, 1)
+"""Of the `PARTNER_ATOMS`. The one that makes the middle hydrogen bond counts most."""
+PAIRING_GIVE = 0.7
+"""In Å. Beyond it the pull levels off, so that a wrong pair cannot wreck a fold."""
 
 
 def _reaches() -> np.ndarray:
@@ -38,26 +52,32 @@ def _reaches() -> np.ndarray:
     before, after = np.full((2, SITES), 4)  # bonds away from the link O3'-P
     before[[O3, C3, RING_CENTRES[0], C2, C4, C5, O4, C1, O2]] = 0, 1, 0, 2, 2, *[3] * 4
     after[[P, OP1, OP2, O5, C5, C4]] = 0, 1, 1, 1, 2, 3
-    reach[1] = np.interp(before[:, None] + 1 + after, [3, 4, 5], [0, 0.88, 1])
+    bonds = before[:, None] + 1 + after
+    reach[1] = np.interp(bonds, list(REACH_BY_BONDS), list(REACH_BY_BONDS.values()))
     return reach
 
 
 _REACH = _reaches()
 
 
-def repulsion(codes: np.ndarray, links: np.ndarray, *, coarse: bool) -> Repulsion:
-    """Between all atoms or, if `coarse`, a few spheres a residue that never snag.
+def site_radii(codes: np.ndarray, *, coarse: bool) -> np.ndarray:
+    """Of all atoms or, if `coarse`, of a few spheres that never snag. (L, SITES).
 
     A ring's centre always repels, so that no bond can settle through it.
     """
     radii = np.zeros((len(codes), SITES))
     if coarse:
-        radii[:, [P, C5, *RING_CENTRES]] = 2.2, 1.5, 2.0, 1.7, 1.7
+        radii[:, [P, C5, *RING_CENTRES]] = COARSE_RADII
     else:
         for element, radius in CONTACT_RADII.items():
             radii[:, :SLOTS][ELEMENTS[codes] == element] = radius
-        radii[:, RING_CENTRES] = 1.4
+        radii[:, RING_CENTRES] = RING_RADIUS
     radii[codes % 2 == 1, RING_CENTRES[2]] = 0  # C and U have one ring
+    return radii
+
+
+def repulsion(radii: np.ndarray, links: np.ndarray, skin: float) -> Repulsion:
+    """Between the spheres of `site_radii`, less those that bonds hold close."""
     unlinked = np.append(~links, True)
 
     def reach(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -65,27 +85,26 @@ def repulsion(codes: np.ndarray, links: np.ndarray, *, coarse: bool) -> Repulsio
         offset = np.minimum((j - i) * (1 + unlinked[i]), 2)
         return _REACH[offset, first, second]
 
-    return Repulsion(radii.ravel(), reach, skin=3.0 if coarse else 1.2)
+    return Repulsion(radii.ravel(), reach, skin)
 
 
-def obstruction(codes: np.ndarray, obstacles: KDTree) -> Obstruction:
-    """Keep atoms and the centres of rings off fixed atoms."""
-    solid = np.zeros((len(codes), SITES), bool)
-    solid[:, :SLOTS], solid[:, RING_CENTRES] = ELEMENTS[codes] != "", True
-    solid[codes % 2 == 1, RING_CENTRES[2]] = False
-    return Obstruction(np.flatnonzero(solid), obstacles, 2 * CONTACT_RADII["N"])
+def obstruction(radii: np.ndarray, obstacles: KDTree) -> Obstruction:
+    """Keep the spheres of `site_radii` off fixed atoms, each taken for a nitrogen."""
+    solid = np.flatnonzero(radii)
+    return Obstruction(solid, obstacles, radii.ravel()[solid] + CONTACT_RADII["N"])
 
 
-def closure(shapes: np.ndarray, links: np.ndarray, stiffness: np.ndarray) -> Springs:
-    """Bring each O3' to the next phosphate, at the ideal distance and angles."""
-    bond = np.linalg.norm(shapes[0, P] - shapes[0, PREVIOUS_O3])
-    arm = np.linalg.norm(shapes[0, O3] - shapes[0, C3])
+def closure(ideal: np.ndarray, links: np.ndarray, stiffness: np.ndarray) -> Springs:
+    """Bring each O3' to the next phosphate, at the distance and angles of an ideal
+    residue (SITES, 3)."""
+    bond = np.linalg.norm(ideal[P] - ideal[PREVIOUS_O3])
+    arm = np.linalg.norm(ideal[O3] - ideal[C3])
     span = np.sqrt(bond**2 + arm**2 - 2 * bond * arm * np.cos(LINK_ANGLE))
     sites = np.array([(O3, PREVIOUS_O3), (O3, P), (C3, P)])
     sites[:, 1] += SITES
     pairs = SITES * np.flatnonzero(links)[:, None, None] + sites
-    vectors = Vectors(pairs.reshape(-1, 2), len(shapes) * SITES)
-    by_spring = np.maximum(stiffness[1:], stiffness[:-1])[links, None] * [0.6, 2, 3]
+    vectors = Vectors(pairs.reshape(-1, 2), len(stiffness) * SITES)
+    by_spring = np.maximum(stiffness[1:], stiffness[:-1])[links, None] * CLOSURE_SHARES
     return Springs(vectors, np.tile([0, bond, span], len(pairs)), by_spring)
 
 
@@ -94,8 +113,8 @@ def pairing(pairs: BasePairs, stiffness: np.ndarray) -> Springs:
     residues = np.concatenate([pairs.indices, pairs.indices[:, ::-1]])
     sites = SITES * residues[:, None] + np.column_stack([PARTNER_SITES, PARTNER_ATOMS])
     vectors = Vectors(sites.reshape(-1, 2), pairs.length * SITES)
-    by_site = stiffness[residues].min(-1)[:, None] * [1, 3, 1]
-    return Springs(vectors, 0.0, by_site, give=0.7)
+    by_site = stiffness[residues].min(-1)[:, None] * PAIRING_SHARES
+    return Springs(vectors, 0.0, by_site, give=PAIRING_GIVE)
 
 
 def torsion_wells(
@@ -107,5 +126,6 @@ def torsion_wells(
     atoms = SITES * np.arange(len(targets))[:, None, None] + sites
     exists = np.append(links, False)[:, None] | (offsets.max(-1) == 0)
     exists[:, list(TORSIONS).index("delta")] = False  # the pucker fixes it
+    exists &= strengths > 0
     size = len(targets) * SITES
     return Torsions(atoms[exists], size, targets[exists], strengths[exists])

@@ -3,12 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from e2efold.errors import ChemistryError, InputError
 from e2efold.molecule.chemistry import IDEAL_NUCLEOTIDES, NORTH, SOUTH, intended_links
 from e2efold.molecule.estimate import Estimate
 from e2efold.molecule.nucleotides import C5, GLYCOSIDIC_N, SLOTS
 from e2efold.molecule.pairs import CAN_PAIR
+from e2efold.molecule.restraints import Ranges
 from e2efold.molecule.sequence import UNKNOWN
 from e2efold.molecule.structure import Structure, default_residue_ids
 from e2efold.refine.distograms import (
@@ -39,15 +41,26 @@ FOLDING = (
     Stage(50, closure=20, sharp=1, tether=0, pairs=2, torsions=7, atoms=10),
     Stage(60, closure=500, sharp=0.6, tether=0, pairs=2, torsions=7, atoms=50),
 )
+"""Links start slack and atoms bodiless, so that strands can pass through each other."""
 REPAIRING = (
     Stage(20, closure=1),
     Stage(30, closure=5, spheres=5),
     Stage(40, closure=20, atoms=10),
     Stage(60, closure=300, atoms=50),
 )
+"""The same course, tethered to the atoms that were given."""
 ATTEMPTS = 20
+"""By the last, the restraints keep about 1% of their weight."""
+LOCAL_DISTRUST, DISTRUST = 0.3, 0.8
+"""What each failure leaves of the trust in residues near a fault, and in all."""
+TORSION_NOISE, SHIFT_NOISE = 0.3, 0.7
+"""In radians and Å: how much harder each attempt shakes the residues of a fault."""
+LIKELY_PAIR = (0.5,) * 3
+"""A pair is imposed if it is likelier than not, in up to three layers of pseudoknots."""
+CLEARLY_SOUTH = 0.5
+"""C2'-endo is the rare pucker, so it must cut the squared error to this share."""
 AMBER_SPRINGS = (3.0, 50.0, 2000.0)
-"""In kcal/mol/Å²."""
+"""In kcal/mol/Å². The last all but freezes the heavy atoms."""
 
 
 def build(estimate: Estimate, *, seed: int = 0, minimize: bool = True) -> Structure:
@@ -56,7 +69,7 @@ def build(estimate: Estimate, *, seed: int = 0, minimize: bool = True) -> Struct
     rough = estimate.structure
     numbered = replace(rough, residue_ids=default_residue_ids(rough.sequence))
     if estimate.restraints is None:
-        built = repair(numbered, seed=seed, minimize=minimize)
+        built = repair(numbered, seed=seed, minimize=minimize, ranges=estimate.ranges)
     else:
         goal = goal_of(estimate, random)
         traces = [rough.coordinates]
@@ -68,8 +81,18 @@ def build(estimate: Estimate, *, seed: int = 0, minimize: bool = True) -> Struct
     return replace(rough, coordinates=built.coordinates)
 
 
-def repair(structure: Structure, *, seed: int = 0, minimize: bool = True) -> Structure:
-    """Give a structure all its atoms and valid chemistry, moving it little."""
+def repair(
+    structure: Structure,
+    *,
+    seed: int = 0,
+    minimize: bool = True,
+    obstacles: np.ndarray | None = None,
+    ranges: Ranges | None = None,
+) -> Structure:
+    """Give a structure all its atoms and valid chemistry, moving it little.
+
+    It keeps clear of the atoms (n, 3) of `obstacles`.
+    """
     atoms = structure.atom_mask.sum(1)
     if np.median(atoms[atoms > 0]) < 3:
         raise InputError("The model is only a trace: it needs three atoms a residue.")
@@ -77,7 +100,9 @@ def repair(structure: Structure, *, seed: int = 0, minimize: bool = True) -> Str
     if (unknown := structure.sequence.letters.find(UNKNOWN)) >= 0:
         name = "{}:{}{}".format(*structure.residue_ids[unknown])
         raise InputError(f"The base of {name} is unknown, so it cannot be built.")
-    goal, random = goal_near(structure), np.random.default_rng(seed)
+    tree = KDTree(obstacles) if obstacles is not None and len(obstacles) else None
+    goal = replace(goal_near(structure), obstacles=tree, ranges=ranges)
+    random = np.random.default_rng(seed)
     start = posed(goal, structure.torsions(), structure.coordinates)
     return settle(structure, goal, [start], REPAIRING, random, minimize)
 
@@ -107,9 +132,10 @@ def goal_of(estimate: Estimate, random: np.random.Generator) -> Goal:
         likely_puckers(estimate.restraints),
         torsions,
         certainty**2,
-        decode(estimate.pair_probabilities * possible, (0.5,) * 3),
+        decode(estimate.pair_probabilities * possible, LIKELY_PAIR),
         estimate.structure.coordinates,
         DistanceSample.draw(estimate.restraints, random),
+        ranges=estimate.ranges,
     )
 
 
@@ -120,6 +146,7 @@ def settle(
     stages: tuple[Stage, ...],
     random: np.random.Generator,
     minimize: bool,
+    attempts: int = ATTEMPTS,
 ) -> Structure:
     """Fold until the chemistry is valid. The result is named and numbered as `like`.
 
@@ -127,7 +154,7 @@ def settle(
     their restraints far less, so the rest of the model is not given up with them.
     """
     trust = np.ones(len(like))
-    for attempt in range(ATTEMPTS):
+    for attempt in range(attempts):
         sites = fold(goal, starts, stages, trust)
         structure = replace(like, coordinates=sites[:, :SLOTS])
         faults = _faults(structure, goal)
@@ -136,23 +163,26 @@ def settle(
         if not faults:
             return structure
         troubled = np.unique([i for fault in faults for i in fault.residues])
-        trust[(troubled[:, None] + [-1, 0, 1]).clip(0, len(like) - 1)] *= 0.3
-        torsions = goal.torsions + random.normal(0, 0.3 * attempt, goal.torsions.shape)
-        shifts = random.normal(0, 0.7 * attempt, (len(like), 1, 3))
+        trust[(troubled[:, None] + [-1, 0, 1]).clip(0, len(like) - 1)] *= LOCAL_DISTRUST
+        troubled = troubled[goal.moving[troubled]]
+        noise = random.normal(0, TORSION_NOISE * attempt, goal.torsions.shape)
+        torsions = goal.torsions + noise
+        shifts = random.normal(0, SHIFT_NOISE * attempt, (len(like), 1, 3))
         sites[troubled] = posed(goal, torsions, sites[:, :SLOTS] + shifts)[troubled]
-        trust *= 0.8
+        trust *= DISTRUST
         starts, stages = [sites], stages[-2:]
     raise ChemistryError(
-        f"After {ATTEMPTS} attempts the chemistry is still not valid: "
+        f"After {attempts} attempts the chemistry is still not valid: "
         f"{summarize_faults(faults)}. Another seed may succeed."
     )
 
 
 def _faults(structure: Structure, goal: Goal) -> list[Fault]:
-    """Of the structure itself, and against the goal's obstacles."""
-    faults = chemistry_faults(structure)
+    """Of the moving residues themselves, and against the goal's obstacles."""
+    moving = goal.moving
+    faults = [f for f in chemistry_faults(structure) if moving[list(f.residues)].any()]
     if goal.obstacles is not None:
-        present = structure.atom_mask
+        present = structure.atom_mask & moving[:, None]
         apart, _ = goal.obstacles.query(structure.coordinates[present])
         for i in np.unique(np.nonzero(present)[0][apart < CLOSEST_CONTACT]).tolist():
             name = "{}:{}{}".format(*structure.residue_ids[i])
@@ -186,4 +216,4 @@ def fitted_puckers(structure: Structure) -> np.ndarray:
     for pucker in (NORTH, SOUTH):
         ideal = lay_on(IDEAL_NUCLEOTIDES[codes, pucker, :SLOTS], atoms)
         errors.append(np.nansum((ideal - atoms) ** 2, axis=(1, 2)))
-    return (errors[SOUTH] < 0.5 * errors[NORTH]).astype(int)
+    return (errors[SOUTH] < CLEARLY_SOUTH * errors[NORTH]).astype(int)

@@ -11,6 +11,9 @@ Preconditioner = Callable[[np.ndarray], np.ndarray]
 """Applies a rough inverse Hessian to a gradient."""
 
 MEMORY = 6
+"""How many past steps shape the next. Nocedal advises from 3 to 7."""
+GROWTH, SHRINKAGE = 2, 0.4
+"""Of the longest step allowed, after one that succeeds and after one that fails."""
 
 
 def descend(
@@ -53,7 +56,7 @@ def descend(
         position = position + better * step
         gradient = gradient + better * change
         energy = np.where(better, new_energy, energy)
-        reach = np.where(better, 2 * reach, 0.4 * np.minimum(reach, length))
+        reach = np.where(better, GROWTH * reach, SHRINKAGE * np.minimum(reach, length))
         reach = reach.clip(1e-4, longest_step)
     return position, energy
 

@@ -8,17 +8,34 @@ from scipy.spatial import KDTree
 
 from e2efold.molecule.nucleotides import SLOTS
 from e2efold.molecule.pairs import BasePairs
+from e2efold.molecule.restraints import Ranges
 from e2efold.refine.bonding import (
+    COARSE_SKIN,
+    FINE_SKIN,
     closure,
     obstruction,
     pairing,
     repulsion,
+    site_radii,
     torsion_wells,
 )
 from e2efold.refine.descent import Preconditioner, compliance, descend
 from e2efold.refine.distograms import DistanceSample
 from e2efold.refine.kinematics import CHI, SITES, VARIABLES, IdealChain
+from e2efold.refine.ranges import RangeWalls
 from e2efold.refine.terms import DistanceTable, Term, Tether, Vectors, column, total
+
+BRISK_LENGTH, PATIENCE = 128, 0.6
+"""Longer chains settle more slowly, so their steps grow as this power of the length."""
+LONGEST_STEP = 2.0
+"""In Å: less than an atom's width, so that strands do not jump through each other."""
+TETHER_GIVE = 0.5
+"""In Å. Beyond it the pull levels off, so that a misplaced atom is given up."""
+MOST_CLOSURE = 4
+"""The links of a distrusted residue are stiffened, but only up to so many times."""
+PAIR_HOLD, DISTANCE_HOLD, TETHER_HOLD, FREE_HOLD = 5, 0.3, 10, 0.05
+"""How stiffly a pair, a sharp distogram, a tether and nothing at all hold a residue.
+These only shape the steps of the descent, and are no part of the energy."""
 
 
 class Stage(NamedTuple):
@@ -35,6 +52,7 @@ class Stage(NamedTuple):
     atoms: float = 0
     density: float = 0
     """For each residue."""
+    ranges: float = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +75,26 @@ class Goal:
     """How firmly each residue is tethered, shape (L,)."""
     obstacles: KDTree | None = None
     """Other atoms, which stay where they are."""
+    ranges: Ranges | None = None
+    fixed: np.ndarray | None = None
+    """The residues that stay as they start, ideal or not. Shape (L,). Only those that
+    are linked to a moving one repel, so the others belong among the `obstacles`."""
+
+    @property
+    def moving(self) -> np.ndarray:
+        """Shape (L,)."""
+        return np.ones(len(self.codes), bool) if self.fixed is None else ~self.fixed
+
+    @property
+    def joined(self) -> np.ndarray:
+        """The moving residues, and those that are linked to one. Shape (L,)."""
+        closing = self.closing
+        return self.moving | np.append(closing, False) | np.append(False, closing)
+
+    @property
+    def closing(self) -> np.ndarray:
+        """The links that have a moving end, shape (L - 1,)."""
+        return self.links & (self.moving[1:] | self.moving[:-1])
 
 
 def fold(
@@ -66,36 +104,44 @@ def fold(
 
     `trust` (L,) scales the restraints on each residue, but not its chemistry.
     """
-    terms = energy_terms(goal, starts[0], trust)
-    patience = max(1, len(trust) / 128) ** 0.6  # long chains settle more slowly
+    terms, moving = energy_terms(goal, starts[0], trust), goal.moving
+    patience = max(1, moving.sum() / BRISK_LENGTH) ** PATIENCE
     for stage in stages:
-        density = stage.density * len(trust) * trust.min() ** 0.5
-        weights = stage._replace(density=density)._asdict()
-        weights["obstacles"] = max(stage.spheres, stage.atoms)
-        active = [(weights[key], term) for key, term in terms.items() if weights[key]]
+        active = _weighted(terms, stage, trust[moving])
         smoother = _smoother(goal, stage, trust)
         steps = round(patience * stage.steps)
-        ends = [_relax(IdealChain(s), active, steps, smoother) for s in starts]
+        ends = [_relax(start, moving, active, steps, smoother) for start in starts]
         starts = [min(ends, key=lambda end: end[1])[0]]
     return starts[0]
 
 
+def energies(goal: Goal, folds: list[np.ndarray], stage: Stage) -> np.ndarray:
+    """Of each of some folds (L, SITES, 3), with every restraint trusted."""
+    trust = np.ones(len(goal.codes))
+    active = _weighted(energy_terms(goal, folds[0], trust), stage, trust[goal.moving])
+    return np.concatenate([total(active, _points(sites))[0] for sites in folds])
+
+
 def energy_terms(goal: Goal, sites: np.ndarray, trust: np.ndarray) -> dict[str, Term]:
     """By their names in `Stage`."""
-    strengths = goal.torsion_strengths * np.sqrt(trust)[:, None]
+    moving, links = goal.moving, goal.closing
+    strengths = goal.torsion_strengths * np.sqrt(trust)[:, None] * moving[:, None]
+    stiffness = np.minimum(trust**-0.5, MOST_CLOSURE)
+    solid = goal.joined[:, None] & (moving[:, None] | ~np.isnan(sites[..., 0]))
+    coarse, fine = (site_radii(goal.codes, coarse=c) * solid for c in (True, False))
     terms: dict[str, Term] = {
-        "closure": closure(sites, goal.links, np.minimum(trust**-0.5, 4)),
+        "closure": closure(sites[moving][0], links, stiffness),
         "pairs": pairing(goal.pairs, trust),
-        "torsions": torsion_wells(goal.links, goal.torsions, strengths),
-        "spheres": repulsion(goal.codes, goal.links, coarse=True),
-        "atoms": repulsion(goal.codes, goal.links, coarse=False),
+        "torsions": torsion_wells(links, goal.torsions, strengths),
+        "spheres": repulsion(coarse, links, COARSE_SKIN),
+        "atoms": repulsion(fine, links, FINE_SKIN),
     }
     places = np.full_like(sites, np.nan)
     places[:, :SLOTS] = goal.anchors
     held = (trust * goal.anchor_strengths).repeat(SITES)
-    terms["tether"] = Tether(places.reshape(-1, 3), held, give=0.5)
+    terms["tether"] = Tether(places.reshape(-1, 3), held, TETHER_GIVE)
     if goal.obstacles is not None:
-        terms["obstacles"] = obstruction(goal.codes, goal.obstacles)
+        terms["obstacles"] = obstruction(fine * moving[:, None], goal.obstacles)
     if sample := goal.distances:
         vectors = Vectors(
             SITES * sample.residues + sample.slots[:, None], sites.size // 3
@@ -105,20 +151,36 @@ def energy_terms(goal: Goal, sites: np.ndarray, trust: np.ndarray) -> dict[str, 
         terms["sharp"] = DistanceTable(vectors, weights * sample.sharp_energies())
     if goal.density:
         terms["density"] = goal.density
+    if goal.ranges:
+        terms["ranges"] = RangeWalls(goal.ranges, trust)
     return terms
+
+
+def _weighted(
+    terms: dict[str, Term], stage: Stage, trust: np.ndarray
+) -> list[tuple[float, Term]]:
+    """The terms that a stage uses. `trust` is of the moving residues."""
+    density = stage.density * len(trust) * trust.min() ** 0.5
+    weights = stage._replace(density=density)._asdict()
+    weights["obstacles"] = max(stage.spheres, stage.atoms)
+    return [(weights[key], term) for key, term in terms.items() if weights[key]]
 
 
 def _smoother(goal: Goal, stage: Stage, trust: np.ndarray) -> Preconditioner:
     """A rough inverse Hessian: residues that are held together move together."""
     springs = np.diag(stage.closure * goal.links.astype(float), 1)
-    springs[*goal.pairs.indices.T] += 5 * stage.pairs
+    springs[*goal.pairs.indices.T] += PAIR_HOLD * stage.pairs
     if sample := goal.distances:
         sharpness = np.square(sample.probabilities).sum(-1) ** 2
-        stiffness = 0.3 * (stage.broad + stage.sharp) * sharpness
+        stiffness = DISTANCE_HOLD * (stage.broad + stage.sharp) * sharpness
         np.add.at(springs, tuple(sample.residues.T), stiffness)
-    grounding = 10 * stage.tether * trust * goal.anchor_strengths + 0.05
+    moving = goal.moving
+    grounding = TETHER_HOLD * stage.tether * trust * goal.anchor_strengths + FREE_HOLD
+    grounding = (grounding + (springs + springs.T)[:, ~moving].sum(1))[moving]
+    springs = springs[np.ix_(moving, moving)]
     shifting = compliance(springs, grounding)
 
+    # A base turns free of its two links, and the backbone's hinges feel little else.
     held = (springs + springs.T).sum(1) + grounding
     turning = np.empty((VARIABLES, len(held), 1), np.float32)
     turning[:CHI, :, 0] = 2 / held
@@ -133,18 +195,28 @@ def _smoother(goal: Goal, stage: Stage, trust: np.ndarray) -> Preconditioner:
     return smooth
 
 
+def _points(sites: np.ndarray) -> np.ndarray:
+    """As terms take them."""
+    return np.nan_to_num(sites).reshape(-1, 3).T[..., None].astype(np.float32, "C")
+
+
 def _relax(
-    chain: IdealChain,
+    start: np.ndarray,
+    moving: np.ndarray,
     terms: list[tuple[float, Term]],
     steps: int,
     smoother: Preconditioner,
 ) -> tuple[np.ndarray, float]:
-    def objective(variables: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        points, axes = chain.place(variables)
-        energy, gradient = total(terms, points)
-        return energy, chain.pull_back(points, axes, gradient)
+    chain, points = IdealChain(start[moving]), _points(start)
+    own = slice(None) if moving.all() else np.flatnonzero(moving.repeat(SITES))
 
-    variables, energy = descend(
-        objective, chain.rest(), steps, smoother, longest_step=2.0
-    )
-    return chain.sites(variables), energy.item()
+    def objective(variables: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        placed, axes = chain.place(variables)
+        points[:, own] = placed
+        energy, gradient = total(terms, points)
+        return energy, chain.pull_back(placed, axes, gradient[:, own])
+
+    variables, energy = descend(objective, chain.rest(), steps, smoother, LONGEST_STEP)
+    sites = start.copy()
+    sites[moving] = chain.sites(variables)
+    return sites, energy.item()

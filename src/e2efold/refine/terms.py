@@ -13,6 +13,9 @@ from scipy.spatial import KDTree
 
 TABLE_DISTANCES = np.geomspace(1.5, 400.0, 96)
 """Where `DistanceTable` is given its energies, in Å."""
+STALE = 0.7
+"""Neighbours are listed again once a sphere has moved this share of the skin. Half
+would be exact, but two spheres seldom move straight at each other."""
 
 
 class Term(Protocol):
@@ -85,7 +88,7 @@ class PairTerm:
         return energies.sum(0)
 
 
-def _softened(
+def softened(
     squares: np.ndarray, stiffness: np.ndarray, give: np.ndarray | float
 ) -> tuple[np.ndarray, np.ndarray]:
     """A pseudo-Huber energy of squared strains, and its slope divided by the strain."""
@@ -110,7 +113,7 @@ class Springs(PairTerm):
 
     def profile(self, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         strains = distances - self.lengths
-        energies, pulls = _softened(strains * strains, self.stiffness, self.give)
+        energies, pulls = softened(strains * strains, self.stiffness, self.give)
         return energies, pulls * strains
 
 
@@ -172,7 +175,8 @@ class Repulsion(PairTerm):
         if centres.shape != self._listed_at.shape:
             return True
         return (
-            np.square(centres - self._listed_at).sum(0).max() > (0.7 * self._skin) ** 2
+            np.square(centres - self._listed_at).sum(0).max()
+            > (STALE * self._skin) ** 2
         )
 
     def _list_neighbours(self, centres: np.ndarray) -> None:
@@ -202,7 +206,10 @@ class Obstruction:
     SKIN = 1.5
     """In Å: how far a point may move before its neighbours are listed again."""
 
-    def __init__(self, solid: np.ndarray, obstacles: KDTree, contact: float) -> None:
+    def __init__(
+        self, solid: np.ndarray, obstacles: KDTree, contact: np.ndarray
+    ) -> None:
+        """Each of the `solid` points keeps its `contact` distance from the atoms."""
         self._solid, self._obstacles, self._contact = solid, obstacles, contact
         self._listed_at = np.full((len(solid), 3), np.inf)
 
@@ -210,13 +217,13 @@ class Obstruction:
         places = points[:, self._solid, 0].T
         if np.square(places - self._listed_at).sum(1).max() > self.SKIN**2:
             self._near = KDTree(places).sparse_distance_matrix(
-                self._obstacles, self._contact + self.SKIN, output_type="ndarray"
+                self._obstacles, self._contact.max() + self.SKIN, output_type="ndarray"
             )
             self._listed_at = places
         moving = self._near["i"]
         vectors = places[moving] - self._obstacles.data[self._near["j"]]
         distances = np.linalg.norm(vectors, axis=1) + 1e-6
-        slopes = np.minimum(distances - self._contact, 0)
+        slopes = np.minimum(distances - self._contact[moving], 0)
         for axis, pushes in enumerate(vectors.T * (slopes / distances)):
             gradient[axis, self._solid, 0] += np.bincount(moving, pushes, len(places))
         return np.array([0.5 * slopes @ slopes], np.float32)
@@ -232,7 +239,7 @@ class Tether:
 
     def __call__(self, points: np.ndarray, gradient: np.ndarray) -> np.ndarray:
         shifts = points - self._places
-        energies, pulls = _softened((shifts**2).sum(0), self.stiffness, self._give)
+        energies, pulls = softened((shifts**2).sum(0), self.stiffness, self._give)
         gradient += pulls * shifts
         return energies.sum(0)
 

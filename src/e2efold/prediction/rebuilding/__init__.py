@@ -1,0 +1,1 @@
+"""Building part of a model, while all the rest of it is kept."""

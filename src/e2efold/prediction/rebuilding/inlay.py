@@ -1,0 +1,185 @@
+"""Folding the moving residues of a patch, between its joints and clear of all else."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from e2efold.cryoem.anchoring import completed
+from e2efold.errors import ChemistryError
+from e2efold.molecule.chemistry import PREVIOUS_O3
+from e2efold.molecule.estimate import Estimate
+from e2efold.molecule.geometry import unit
+from e2efold.molecule.nucleotides import O3, O5, OP1, OP2, SLOTS, P
+from e2efold.molecule.pairs import BasePairs
+from e2efold.molecule.structure import Structure, default_residue_ids
+from e2efold.prediction.rebuilding.patch import Patch
+from e2efold.prediction.rebuilding.plan import BOND
+from e2efold.refine.build import fitted_puckers, goal_of, posed, settle
+from e2efold.refine.folding import Goal, Stage, energies
+from e2efold.refine.kinematics import lay_on
+from e2efold.scoring.entanglement import find_entanglements
+
+T = dict(
+    flank=3.0,
+    mutant=0.5,
+    starts=3,
+    shake=2.5,
+    sharp=1.0,
+    tors=7,
+    broad=0.0,
+    steps=1.0,
+    pairs=2,
+)
+
+
+def stages():
+    s = lambda n: round(n * T["steps"])
+    return (
+        Stage(s(25), closure=2, broad=1, pairs=0.3, torsions=5),
+        Stage(
+            s(30),
+            closure=5,
+            sharp=T["sharp"],
+            broad=T["broad"],
+            torsions=T["tors"],
+            spheres=2,
+        ),
+        Stage(
+            s(30),
+            closure=30,
+            sharp=T["sharp"],
+            broad=T["broad"],
+            pairs=T["pairs"],
+            torsions=T["tors"],
+            atoms=10,
+        ),
+        Stage(
+            s(50),
+            closure=600,
+            sharp=0.6 * T["sharp"],
+            broad=T["broad"],
+            pairs=T["pairs"],
+            torsions=T["tors"],
+            atoms=60,
+        ),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Inlay:
+    """A goal for a patch, and atoms (L, SLOTS, 3) to start from."""
+
+    patch: Patch
+    goal: Goal
+    start: np.ndarray
+    stages: tuple[Stage, ...]
+
+    @classmethod
+    def of(
+        cls,
+        patch: Patch,
+        estimate: Estimate,
+        given: BasePairs,
+        random: np.random.Generator,
+    ) -> Self:
+        """The network shapes the free residues, and the others hold to their atoms."""
+        goal, known, free = goal_of(estimate, random), patch.structure, patch.free
+        assert goal.distances is not None
+        torsions = known.torsions()
+        unknown = np.isnan(torsions) | patch.new[:, None]
+        predicted = [pair for pair in goal.pairs.pairs if free[list(pair)].any()]
+        pairs = without_rivals(len(known), given.pairs, patch.pairs.pairs, predicted)
+        goal = replace(
+            goal,
+            puckers=np.where(free, goal.puckers, fitted_puckers(known)),
+            torsions=np.where(unknown, goal.torsions, torsions),
+            torsion_strengths=np.where(unknown, goal.torsion_strengths, 1.0),
+            pairs=touching(pairs, patch.moving),
+            anchors=np.where(patch.moving[:, None, None], known.coordinates, np.nan),
+            anchor_strengths=np.where(patch.new, T["mutant"], T["flank"]) * ~free,
+            distances=goal.distances.touching(patch.new),
+            obstacles=patch.obstacles,
+            fixed=~patch.moving,
+        )
+        start = filled(known.coordinates, estimate.structure, pairs)
+        return cls(patch, goal, start, stages())
+
+    def folds(
+        self, count: int, random: np.random.Generator, made: int = 0
+    ) -> list[Structure]:
+        """Up to `count` of valid chemistry, from as many starts; the best first.
+
+        The more that are `made` already, the further off these start.
+        """
+        known = self.patch.structure
+        like = replace(known, residue_ids=default_residue_ids(known.sequence))
+        folds = []
+        for k in range(count + SPARE_STARTS):
+            start = self._sites(self._shaken(k + min(made, 2), random))
+            with suppress(ChemistryError):
+                own = self.stages[bool(made) or k % 2 :]
+                fold = settle(like, self.goal, [start], own, random, False, ATTEMPTS)
+                if not self._is_tangled(fold):
+                    folds.append(replace(fold, residue_ids=known.residue_ids))
+            if folds and k + 1 >= count:
+                break
+        if len(folds) < 2:
+            return folds
+        sites = [self._sites(fold.coordinates, fold.torsions()) for fold in folds]
+        order = energies(self.goal, sites, self.stages[-2]).argsort()
+        return [folds[k] for k in order]
+
+    def _shaken(self, turn: int, random: np.random.Generator) -> np.ndarray:
+        """The start, with the free residues bent aside more at each turn."""
+        noise = gaussian_filter1d(
+            random.normal(size=(len(self.start), 1, 3)), 2, axis=0
+        )
+        shifts = T["shake"] * turn**0.5 * noise / noise.std()
+        return self.start + shifts * self.patch.free[:, None, None]
+
+    def _sites(
+        self, atoms: np.ndarray, torsions: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Ideal residues on atoms, except that the fixed ones are just as they are."""
+        goal, known = self.goal, self.patch.structure
+        sites = posed(goal, goal.torsions if torsions is None else torsions, atoms)
+        exact = known.atom_mask & ~self.patch.moving[:, None]
+        sites[:, :SLOTS][exact] = known.coordinates[exact]
+        corners = unit(sites[:, [P]] - sites[:, [OP1, OP2, O5]]).sum(1)
+        fourth = sites[:, P] + BOND * unit(corners)
+        bonded = np.flatnonzero(known.bonded)
+        fourth[bonded + 1] = known.coordinates[bonded, O3]
+        sites[~self.patch.moving, PREVIOUS_O3] = fourth[~self.patch.moving]
+        return sites
+
+    def _is_tangled(self, fold: Structure) -> bool:
+        free = self.patch.free
+        return any(free[list(f.residues)].any() for f in find_entanglements(fold))
+
+
+SPARE_STARTS, ATTEMPTS = 8, 5
+
+
+def filled(atoms: np.ndarray, guess: Structure, pairs: BasePairs) -> np.ndarray:
+    """Atoms (L, SLOTS, 3), with all that they lack taken from a guess."""
+    laid = lay_on(guess.coordinates, atoms)
+    laid[np.isnan(atoms).all((1, 2))] = np.nan
+    return completed(np.where(np.isnan(atoms), laid, atoms), guess, pairs)
+
+
+def without_rivals(length: int, *lists) -> BasePairs:
+    """Pairs from each list in turn, as long as both their bases are free."""
+    partners = np.full(length, -1)
+    for pairs in lists:
+        for i, j in pairs:
+            if partners[i] < 0 and partners[j] < 0:
+                partners[i], partners[j] = j, i
+    return BasePairs.from_partners(partners)
+
+
+def touching(pairs: BasePairs, mask: np.ndarray) -> BasePairs:
+    """Those with a base in a mask (L,)."""
+    return BasePairs.from_pairs(pairs.length, pairs.indices[mask[pairs.indices].any(1)])
