@@ -36,7 +36,7 @@ from e2efold.secondary.fold import debfold
 
 RESIDUES_A_CONTACT = 15
 CONTACT, SLACK = 12.0, 1.0
-"""In Å, between C1' atoms: what counts as a contact, and half the width of its range."""
+"""In Å, between C1' atoms: what counts as a contact, and its range either way."""
 APART_IN_CHAIN, APART_IN_STEPS = 12, 6
 """A contact is tertiary if so many links and base pairs lie between its ends."""
 

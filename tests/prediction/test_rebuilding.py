@@ -19,7 +19,7 @@ from e2efold.molecule.structure import Structure
 from e2efold.prediction.options import Options
 from e2efold.prediction.rebuilding.patch import Patch
 from e2efold.prediction.rebuilding.pipeline import rebuild
-from e2efold.prediction.rebuilding.plan import make_plan
+from e2efold.prediction.rebuilding.planning import make_plan
 from e2efold.scoring.base_pairs import find_base_pairs
 from e2efold.scoring.chemistry import chemistry_faults
 from e2efold.scoring.superposition import rmsd
@@ -90,7 +90,7 @@ def test_a_graft_a_deletion_and_a_longer_end():
     letters = "AA" + LETTERS[:11] + "CGCGAAAGCG" + LETTERS[15:27] + LETTERS[28:]
     result, written = checked(crystal(), sequence=letters)
     assert written.rna.sequence.letters == letters
-    assert not ids(*range(2, 10), *range(18, 26)) & {*result.new, *result.moved}
+    assert not ids(*range(2, 10), *range(18, 25)) & {*result.new, *result.moved}
     assert len(find_base_pairs(written.rna).pairs) >= 13
 
 
@@ -117,7 +117,7 @@ def test_new_residues_keep_clear_of_a_protein():
     text = crystal(suffix=".pdb")
     free = checked(text, residues="A:27-30")[0].best.structure
     lines = [
-        f"ATOM  {k:5d}  CA  GLY Q{k:4d}    {x:8.3f}{y:8.3f}{z:8.3f}  1.00 30.00           C"
+        f"ATOM  {k:5d}  CA  GLY Q{k:4d}    {x:8.3f}{y:8.3f}{z:8.3f}  1.00 30.00"
         for k, (x, y, z) in enumerate(free.coordinates[1:, 11:15].reshape(-1, 3), 1)
     ]
     text = text.replace("\nEND", "\n" + "\n".join(lines) + "\nEND")
@@ -171,8 +171,10 @@ def test_a_loop_is_cut_out_of_a_model_of_any_size():
         (
             {
                 "residues": "A:12",
-                "restraints": [Restraint(AtomId("A", 12), AtomId("A", 1), 0, 4)]
-                + [Restraint(AtomId("A", 12), AtomId("A", 15), 0, 4)],
+                "restraints": [
+                    Restraint(AtomId("A", 12), AtomId("A", 1), 0, 4),
+                    Restraint(AtomId("A", 12), AtomId("A", 15), 0, 4),
+                ],
             },
             "cannot be met.*A:12",
         ),

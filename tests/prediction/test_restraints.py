@@ -34,7 +34,7 @@ def ranges(text, letters=HAIRPIN[0]):
     [
         "first\tsecond\tmin\tmax\n3\tA:12@N1\t0\t8.5\nA:4B\tB:-2@O2'\t5\t12\n",
         "3 A:12@N1 0 8.5  # a cross-link\r\n\r\nA:4B /B:-2@O2* 5 12\r\n",
-        "FRET\nMax (Å);Min (Å);First;Second\n8,5;0;3.0;A:12@n1\n12;5;A:4B;B:-2@O2\u2019\n",
+        "UV\nMax (Å);Min;First;Second\n8,5;0;3.0;A:12@n1\n12;5;A:4B;B:-2@O2\u2019\n",
         'first,second,min,max,why\n3,A:12@N1,,8.5,UV\n"A:4B","B:-2@O2\'",5,12\n',
     ],
 )

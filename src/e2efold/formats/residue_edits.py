@@ -21,7 +21,7 @@ def residue_id(chain: gemmi.Chain, residue: gemmi.Residue) -> ResidueId:
 
 
 def superposed(start: np.ndarray, end: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rotation and translation from points (..., 3) to others; NaN takes no part."""
+    """The rotation and translation from points (..., 3) to others, less any NaN."""
     both = ~np.isnan(start + end).any(-1)
     start, end = start[both], end[both]
     rotation = np.eye(3)
@@ -130,7 +130,7 @@ def _moved(old: gemmi.Residue, rna: Structure, i: int) -> gemmi.Residue:
             atom.altloc, atom.occ = "\0", 1.0
         atom.pos = gemmi.Position(*point.round(3))
     for slot, name in enumerate(ATOM_NAMES[rna.sequence.letters[i]]):
-        if np.isnan(start[slot, 0]) and standard:
+        if standard and np.isnan(start[slot, 0]) and not np.isnan(end[slot, 0]):
             residue.add_atom(_atom(name, end[slot], nucleotide.b_factor), slot)
     return residue
 

@@ -36,7 +36,8 @@ def read_restraints(source: RestraintSource) -> tuple[Restraint, ...]:
         raise InputError("No restraint is given.")
     if len(restraints) > MOST_RESTRAINTS:
         raise InputError(
-            f"There are {len(restraints):,} restraints; the limit is {MOST_RESTRAINTS:,}."
+            f"{len(restraints):,} restraints are too many: "
+            f"the limit is {MOST_RESTRAINTS:,}."
         )
     for one in restraints:
         if not (0 <= one.least <= one.most and one.least < float("inf")):

@@ -10,7 +10,7 @@ from e2efold.molecule.chemistry import IDEAL_NUCLEOTIDES, NORTH, SOUTH, intended
 from e2efold.molecule.estimate import Estimate
 from e2efold.molecule.nucleotides import C5, GLYCOSIDIC_N, SLOTS
 from e2efold.molecule.pairs import CAN_PAIR
-from e2efold.molecule.restraints import Ranges
+from e2efold.molecule.restraints import OUTSIDE, Ranges
 from e2efold.molecule.sequence import UNKNOWN
 from e2efold.molecule.structure import Structure, default_residue_ids
 from e2efold.refine.distograms import (
@@ -53,10 +53,12 @@ ATTEMPTS = 20
 """By the last, the restraints keep about 1% of their weight."""
 LOCAL_DISTRUST, DISTRUST = 0.3, 0.8
 """What each failure leaves of the trust in residues near a fault, and in all."""
+PULLS, YIELDING = 2, 0.4
+"""How often a fold is pulled again towards unmet ranges, and what trust each leaves."""
 TORSION_NOISE, SHIFT_NOISE = 0.3, 0.7
 """In radians and Å: how much harder each attempt shakes the residues of a fault."""
 LIKELY_PAIR = (0.5,) * 3
-"""A pair is imposed if it is likelier than not, in up to three layers of pseudoknots."""
+"""A pair is imposed if it is likelier than not, in each of three nested layers."""
 CLEARLY_SOUTH = 0.5
 """C2'-endo is the rare pucker, so it must cut the squared error to this share."""
 AMBER_SPRINGS = (3.0, 50.0, 2000.0)
@@ -152,8 +154,10 @@ def settle(
 
     Where a fault remains, the next attempt starts from displaced residues and trusts
     their restraints far less, so the rest of the model is not given up with them.
+    Where one of the user's ranges is not met, the next trusts all else less.
     """
-    trust = np.ones(len(like))
+    trust, course = np.ones(len(like)), stages[-3:]
+    valid: list[tuple[int, Structure]] = []
     for attempt in range(attempts):
         sites = fold(goal, starts, stages, trust)
         structure = replace(like, coordinates=sites[:, :SLOTS])
@@ -161,7 +165,12 @@ def settle(
         if minimize and not faults:
             structure, faults = amber_minimized(structure, goal)
         if not faults:
-            return structure
+            valid.append((_unmet(structure, goal), structure))
+            if not valid[-1][0] or len(valid) > PULLS:
+                break
+            trust *= YIELDING
+            starts, stages = [sites], course
+            continue
         troubled = np.unique([i for fault in faults for i in fault.residues])
         trust[(troubled[:, None] + [-1, 0, 1]).clip(0, len(like) - 1)] *= LOCAL_DISTRUST
         troubled = troubled[goal.moving[troubled]]
@@ -171,10 +180,21 @@ def settle(
         sites[troubled] = posed(goal, torsions, sites[:, :SLOTS] + shifts)[troubled]
         trust *= DISTRUST
         starts, stages = [sites], stages[-2:]
+    if valid:
+        return min(valid, key=lambda own: own[0])[1]
     raise ChemistryError(
         f"After {attempts} attempts the chemistry is still not valid: "
         f"{summarize_faults(faults)}. Another seed may succeed."
     )
+
+
+def _unmet(structure: Structure, goal: Goal) -> int:
+    """How many of the user's ranges that a fold could meet, it does not."""
+    if goal.ranges is None:
+        return 0
+    outcomes = goal.ranges.report(structure).outcomes
+    movable = (goal.ranges.residues != OUTSIDE).any(1)
+    return sum(own and not one.met for one, own in zip(outcomes, movable, strict=True))
 
 
 def _faults(structure: Structure, goal: Goal) -> list[Fault]:

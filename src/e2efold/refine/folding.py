@@ -33,8 +33,8 @@ TETHER_GIVE = 0.5
 """In Å. Beyond it the pull levels off, so that a misplaced atom is given up."""
 MOST_CLOSURE = 4
 """The links of a distrusted residue are stiffened, but only up to so many times."""
-PAIR_HOLD, DISTANCE_HOLD, TETHER_HOLD, FREE_HOLD = 5, 0.3, 10, 0.05
-"""How stiffly a pair, a sharp distogram, a tether and nothing at all hold a residue.
+PAIR_HOLD, DISTANCE_HOLD, RANGE_HOLD, TETHER_HOLD, FREE_HOLD = 5, 0.3, 5, 10, 0.05
+"""How stiffly a pair, a sharp distogram, a range, a tether and nothing hold a residue.
 These only shape the steps of the descent, and are no part of the energy."""
 
 
@@ -174,6 +174,8 @@ def _smoother(goal: Goal, stage: Stage, trust: np.ndarray) -> Preconditioner:
         sharpness = np.square(sample.probabilities).sum(-1) ** 2
         stiffness = DISTANCE_HOLD * (stage.broad + stage.sharp) * sharpness
         np.add.at(springs, tuple(sample.residues.T), stiffness)
+    if ranges := goal.ranges:
+        np.add.at(springs, tuple(ranges.residues[ranges.inside].T), RANGE_HOLD)
     moving = goal.moving
     grounding = TETHER_HOLD * stage.tether * trust * goal.anchor_strengths + FREE_HOLD
     grounding = (grounding + (springs + springs.T)[:, ~moving].sum(1))[moving]

@@ -5,12 +5,22 @@ from dataclasses import replace
 import numpy as np
 
 from e2efold.molecule.estimate import DISTANCE_CENTRES, DISTOGRAM_ATOMS, Restraints
-from e2efold.molecule.nucleotides import GLYCOSIDIC_N
+from e2efold.molecule.nucleotides import C4, GLYCOSIDIC_N
 from e2efold.molecule.restraints import OUTSIDE, Ranges
 from e2efold.refine.kinematics import SITES
 from e2efold.refine.terms import softened
 
-R = dict(stiff=30.0, give=2.0, soft=2.0, q=0.6, floor=1e-3, slack=0.0)
+STIFFNESS, GIVE = 120.0, 1.0
+"""One restraint has to outpull the many distograms that hold a helix in its place."""
+SURE_ENOUGH = 0.6
+"""The quantile of a distogram that is taken for the distance. With tighter bounds
+than these give, models are squeezed and come out worse."""
+SOFTNESS, STEEPNESS = 2.0, 3
+"""A distance so many Å beyond its bound loses this many bits of its probability."""
+ATOM_SLACK = 3.0
+"""In Å. Distograms are of other atoms than most restraints are."""
+LEAST_CHANCE = 1e-3
+"""So that one restraint that no estimate foresees does not decide between them."""
 
 
 class RangeWalls:
@@ -21,14 +31,14 @@ class RangeWalls:
         self._free = (ranges.residues != OUTSIDE)[..., None]
         self._places, self._bounds = np.nan_to_num(ranges.places), ranges.bounds.T
         trusted = np.append(trust, 1)[ranges.residues].min(-1)
-        self._stiffness = R["stiff"] * trusted
+        self._stiffness = STIFFNESS * np.sqrt(trusted)  # the last to be given up
 
     def __call__(self, points: np.ndarray, gradient: np.ndarray) -> np.ndarray:
         ends = np.where(self._free, points[..., 0].T[self._sites], self._places)
         vectors = ends[:, 0] - ends[:, 1]
         distances = np.linalg.norm(vectors, axis=1) + 1e-6
         strains = distances - distances.clip(*self._bounds)
-        energies, pulls = softened(strains**2, self._stiffness, R["give"])
+        energies, pulls = softened(strains**2, self._stiffness, GIVE)
         vectors *= (pulls * strains / distances)[:, None]
         slopes = np.stack([vectors, -vectors], 1) * self._free
         np.add.at(gradient[..., 0].T, self._sites, slopes)
@@ -41,9 +51,11 @@ def conditioned(restraints: Restraints, ranges: Ranges) -> Restraints:
     If i touches j, then all that is near i is near all that is near j, so whole helices
     are drawn together, and the distances that held them apart are given up.
     """
+    if not ranges.inside.any():
+        return restraints
     distances = restraints.distances.copy()
     chances = np.exp(distances[DISTOGRAM_ATOMS.index(GLYCOSIDIC_N)])
-    spans = DISTANCE_CENTRES[(chances.cumsum(-1) < R["q"]).sum(-1).clip(max=39)]
+    spans = DISTANCE_CENTRES[(chances.cumsum(-1) < SURE_ENOUGH)[..., :-1].sum(-1)]
     np.fill_diagonal(spans, 0)
     upper, lower = np.full_like(spans, np.inf), np.zeros_like(spans)
     inside = ranges.inside
@@ -51,13 +63,23 @@ def conditioned(restraints: Restraints, ranges: Ranges) -> Restraints:
         ranges.residues[inside], ranges.bounds[inside], strict=True
     ):
         detour = spans[i][:, None] + spans[j]
-        np.minimum(upper, most + R["slack"] + R.get("k", 1) * detour, out=upper)
+        np.minimum(upper, most + detour, out=upper)
         np.maximum(lower, least - detour, out=lower)
     upper, lower = np.minimum(upper, upper.T), np.maximum(lower, lower.T)
     centres = DISTANCE_CENTRES.astype(np.float32)
     beyond = centres - centres.clip(*np.float32([lower, upper])[..., None])
-    distances -= np.log1p(np.square(beyond / R["soft"])) * 3
+    distances -= np.log1p(np.square(beyond / SOFTNESS)) * STEEPNESS
     for own in distances:
         own -= own.max(-1, keepdims=True)
         own -= np.log(np.exp(own).sum(-1, keepdims=True))
     return replace(restraints, distances=distances)
+
+
+def log_likelihood(restraints: Restraints, ranges: Ranges) -> float:
+    """How well a network's own distograms foresee the ranges."""
+    i, j = ranges.residues[ranges.inside].T
+    own = [DISTOGRAM_ATOMS.index(slot) for slot in (C4, GLYCOSIDIC_N)]
+    chances = np.exp(restraints.distances[:, i, j][own]).mean(0)
+    least, most = ranges.bounds[ranges.inside].T[..., None]
+    within = abs(DISTANCE_CENTRES - DISTANCE_CENTRES.clip(least, most)) < ATOM_SLACK
+    return float(np.log((chances * within).sum(1) + LEAST_CHANCE).sum())

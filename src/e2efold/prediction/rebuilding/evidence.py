@@ -1,6 +1,5 @@
 """What the network is told of a patch: the kept RNA is its first template."""
 
-
 import numpy as np
 from scipy.spatial import KDTree
 

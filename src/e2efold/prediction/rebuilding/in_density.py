@@ -33,24 +33,30 @@ from e2efold.prediction.ranges import LONGEST_STEP
 from e2efold.prediction.rebuilding.inlay import Inlay, filled
 from e2efold.prediction.rebuilding.patch import Patch
 from e2efold.refine.folding import Stage
+from e2efold.refine.terms import Term
 
-M = dict(
-    margin=12.0, density=60.0, sharp=0.3, near=6.0, tether=1.0, tors=4, all=True, dd=150
-)
+MARGIN, MARGIN_A_RESIDUE = 12.0, 0.25
+"""In Å, around the network's fold: the longer that is, the further off it may be."""
+NEAR_GUESS = 6.0
+"""In Å: sightings this near to the network's place for a residue are all likely."""
 OWN_PLACE = 2.0
+"""In Å, at C1': a sighting this near to a residue that has atoms is that residue."""
 HELD, IMPOSSIBLE = 6.0, -30.0
+"""In nats. The first outweighs a gap, so that a thread runs from joint to joint."""
 SURE = 0.5
+"""In Å: a sighting whose place is known this well is tethered at full strength."""
 WIDEST_PAIR = 5.5
+"""In Å, between the Watson-Crick nitrogens. Further apart, the map refutes a pair."""
 
-
-def stages(d):
-    near = partial(Stage, sharp=M["sharp"], torsions=M["tors"])
-    return (
-        near(25, closure=2),
-        near(30, closure=5, spheres=2, atoms=1, density=d),
-        near(30, closure=60, atoms=20, density=d),
-        near(50, closure=800, atoms=80, density=d),
-    )
+_NEAR = partial(Stage, 30, sharp=0.3, torsions=4, density=60)
+THREADED = (
+    _NEAR(closure=2, density=0),
+    _NEAR(closure=5, spheres=2, atoms=1),
+    _NEAR(closure=60, atoms=20),
+    _NEAR(closure=800, atoms=80)._replace(steps=50),
+)
+DRAWN_IN = tuple(stage._replace(density=150) for stage in THREADED[1:])
+"""With no sightings to hold on to, the density has to pull harder."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +81,8 @@ class Hollow:
         patch = inlay.patch
         sugars = inlay.start[patch.moving, C1]
         centre = sugars.mean(0)
-        radius = np.linalg.norm(sugars - centre, axis=1).max() + M["margin"]
-        radius += patch.free.sum() / 4
+        radius = np.linalg.norm(sugars - centre, axis=1).max() + MARGIN
+        radius += MARGIN_A_RESIDUE * patch.free.sum()
         try:
             region = options.region or (*(centre + patch.origin), radius)
             volume = Volume.cut(density, options.resolution, region)
@@ -110,12 +116,32 @@ class Hollow:
         tracing = Tracing(subject, score, thread, runs, coo_array(chances))
         return tracing if tracing.placed.any() else None
 
-    def drawn_in(self, inlay: Inlay, fold: Structure) -> Inlay:
+    def folds(
+        self,
+        inlay: Inlay,
+        estimate: Estimate,
+        tracing: Tracing | None,
+        given: BasePairs,
+        random: np.random.Generator,
+        made: int,
+    ) -> list[Structure]:
+        """Along the thread; and the network's own, unless that leaves no doubt."""
+        folds = []
+        if tracing:
+            folds = self._threaded(inlay, estimate, tracing, given).folds(1, random)
+            whole = tracing.placed[self.patch.free[self.patch.moving]].all()
+            if folds and whole and not made:
+                return folds
+        for fold in inlay.folds(1, random, made):
+            folds += self._drawn_in(inlay, fold).folds(1, random) or [fold]
+        return folds
+
+    def _drawn_in(self, inlay: Inlay, fold: Structure) -> Inlay:
         """A fold that was made without the map, to be refined in it."""
         goal = replace(inlay.goal, density=self._misfit())
-        return Inlay(self.patch, goal, fold.coordinates, stages(M["dd"])[1:])
+        return Inlay(self.patch, goal, fold.coordinates, DRAWN_IN)
 
-    def threaded(
+    def _threaded(
         self, inlay: Inlay, estimate: Estimate, tracing: Tracing, given: BasePairs
     ) -> Inlay:
         """Free residues go where they were sighted, and the network shapes the rest."""
@@ -125,24 +151,19 @@ class Hollow:
         anchors, atoms = goal.anchors.copy(), patch.structure.coordinates.copy()
         anchors[own] = atoms[own] = sighted_atoms(sightings, at, goal.codes[own])
         strengths = np.array(goal.anchor_strengths)
-        strengths[own] = (
-            M["tether"] * np.minimum(SURE / sightings.spreads[at, C3_MARK], 2) ** 2
-        )
+        strengths[own] = np.minimum(SURE / sightings.spreads[at, C3_MARK], 2) ** 2
         edges = atoms[goal.pairs.indices, WATSON_CRICK_N]
         refuted = np.linalg.norm(edges[:, 0] - edges[:, 1], axis=-1) > WIDEST_PAIR
         pairs = [*goal.pairs.indices[~refuted], *given.pairs]
-        unplaced = patch.new.copy()
-        unplaced[own] = False
         goal = replace(
             goal,
             anchors=anchors,
             anchor_strengths=strengths,
             pairs=BasePairs.from_pairs(len(atoms), pairs),
             density=self._misfit(),
-            distances=goal.distances if M["all"] else goal.distances.touching(unplaced),
         )
         start = filled(atoms, estimate.structure, goal.pairs)
-        return Inlay(patch, goal, start, stages(M["density"]))
+        return Inlay(patch, goal, start, THREADED)
 
     def fits(self, folds: list[Structure], tracing: Tracing | None) -> list[MapFit]:
         """Of the new residues of each fold, in the model's frame."""
@@ -171,7 +192,7 @@ class Hollow:
         pieces = tuple(letters[a:b] for a, b in pairwise([0, *cuts, len(own)]))
         return replace(part, sequence=replace(part.sequence, chains=pieces))
 
-    def _misfit(self) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    def _misfit(self) -> Term:
         codes, moving = self.patch.structure.sequence.codes, self.patch.moving
         misfit = atomic_misfit(self.free, ELECTRONS[codes[moving]])
         centre = self.free.centre.astype(np.float32)[:, None, None]
@@ -193,7 +214,7 @@ def _priors(patch: Patch, start: np.ndarray, sightings: Sightings) -> np.ndarray
     cannot be further from a residue with atoms than the chain between them reaches.
     """
     apart = cdist(start[:, C1], sightings.sugars)
-    priors = -np.log1p((apart / M["near"]) ** 2)
+    priors = -np.log1p((apart / NEAR_GUESS) ** 2)
     held, chains = ~patch.free, patch.structure.sequence.chain_index
     for i in np.flatnonzero(patch.free):
         others = np.flatnonzero(held & (chains == chains[i]))

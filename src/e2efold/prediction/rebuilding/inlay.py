@@ -1,5 +1,6 @@
 """Folding the moving residues of a patch, between its joints and clear of all else."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self
@@ -22,50 +23,20 @@ from e2efold.refine.folding import Goal, Stage, energies
 from e2efold.refine.kinematics import lay_on
 from e2efold.scoring.entanglement import find_entanglements
 
-T = dict(
-    flank=3.0,
-    mutant=0.5,
-    starts=3,
-    shake=2.5,
-    sharp=1.0,
-    tors=7,
-    broad=0.0,
-    steps=1.0,
-    pairs=2,
+STAGES = (
+    Stage(25, closure=2, broad=1, pairs=0.3, torsions=5),
+    Stage(30, closure=5, sharp=1, torsions=7, spheres=2),
+    Stage(30, closure=30, sharp=1, pairs=2, torsions=7, atoms=10),
+    Stage(50, closure=600, sharp=0.6, pairs=2, torsions=7, atoms=60),
 )
-
-
-def stages():
-    s = lambda n: round(n * T["steps"])
-    return (
-        Stage(s(25), closure=2, broad=1, pairs=0.3, torsions=5),
-        Stage(
-            s(30),
-            closure=5,
-            sharp=T["sharp"],
-            broad=T["broad"],
-            torsions=T["tors"],
-            spheres=2,
-        ),
-        Stage(
-            s(30),
-            closure=30,
-            sharp=T["sharp"],
-            broad=T["broad"],
-            pairs=T["pairs"],
-            torsions=T["tors"],
-            atoms=10,
-        ),
-        Stage(
-            s(50),
-            closure=600,
-            sharp=0.6 * T["sharp"],
-            broad=T["broad"],
-            pairs=T["pairs"],
-            torsions=T["tors"],
-            atoms=60,
-        ),
-    )
+"""As `refine.build.FOLDING`, but shorter, since the joints settle most of the fold.
+The first has one minimum, so a start that is to end elsewhere leaves it out."""
+FLANK_HOLD, MUTANT_HOLD = 3.0, 0.5
+"""Of the tethers. A flank should only yield, while a new base has to find room."""
+SHAKE, SHAKEN_TOGETHER = 2.5, 2
+"""In Å and residues: how far a second start is bent aside, and how smoothly."""
+SPARE_STARTS, ATTEMPTS = 8, 5
+"""A start that is caught behind a kept atom stays so: another is the better bet."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,13 +70,13 @@ class Inlay:
             torsion_strengths=np.where(unknown, goal.torsion_strengths, 1.0),
             pairs=touching(pairs, patch.moving),
             anchors=np.where(patch.moving[:, None, None], known.coordinates, np.nan),
-            anchor_strengths=np.where(patch.new, T["mutant"], T["flank"]) * ~free,
+            anchor_strengths=np.where(patch.new, MUTANT_HOLD, FLANK_HOLD) * ~free,
             distances=goal.distances.touching(patch.new),
             obstacles=patch.obstacles,
             fixed=~patch.moving,
         )
         start = filled(known.coordinates, estimate.structure, pairs)
-        return cls(patch, goal, start, stages())
+        return cls(patch, goal, start, STAGES)
 
     def folds(
         self, count: int, random: np.random.Generator, made: int = 0
@@ -135,9 +106,9 @@ class Inlay:
     def _shaken(self, turn: int, random: np.random.Generator) -> np.ndarray:
         """The start, with the free residues bent aside more at each turn."""
         noise = gaussian_filter1d(
-            random.normal(size=(len(self.start), 1, 3)), 2, axis=0
+            random.normal(size=(len(self.start), 1, 3)), SHAKEN_TOGETHER, axis=0
         )
-        shifts = T["shake"] * turn**0.5 * noise / noise.std()
+        shifts = SHAKE * turn**0.5 * noise / noise.std()
         return self.start + shifts * self.patch.free[:, None, None]
 
     def _sites(
@@ -160,9 +131,6 @@ class Inlay:
         return any(free[list(f.residues)].any() for f in find_entanglements(fold))
 
 
-SPARE_STARTS, ATTEMPTS = 8, 5
-
-
 def filled(atoms: np.ndarray, guess: Structure, pairs: BasePairs) -> np.ndarray:
     """Atoms (L, SLOTS, 3), with all that they lack taken from a guess."""
     laid = lay_on(guess.coordinates, atoms)
@@ -170,7 +138,7 @@ def filled(atoms: np.ndarray, guess: Structure, pairs: BasePairs) -> np.ndarray:
     return completed(np.where(np.isnan(atoms), laid, atoms), guess, pairs)
 
 
-def without_rivals(length: int, *lists) -> BasePairs:
+def without_rivals(length: int, *lists: Iterable[tuple[int, int]]) -> BasePairs:
     """Pairs from each list in turn, as long as both their bases are free."""
     partners = np.full(length, -1)
     for pairs in lists:

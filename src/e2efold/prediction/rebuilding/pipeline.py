@@ -30,7 +30,8 @@ from e2efold.prediction.rebuilding.evidence import evidence_of
 from e2efold.prediction.rebuilding.in_density import Hollow
 from e2efold.prediction.rebuilding.inlay import Inlay
 from e2efold.prediction.rebuilding.patch import Patch
-from e2efold.prediction.rebuilding.plan import MOST_NEIGHBOURS, Plan, make_plan
+from e2efold.prediction.rebuilding.plan import Plan
+from e2efold.prediction.rebuilding.planning import MOST_NEIGHBOURS, make_plan
 from e2efold.prediction.rebuilding.result import Answer, Rebuilt
 from e2efold.prediction.rebuilding.stated import (
     disobeyed,
@@ -38,7 +39,7 @@ from e2efold.prediction.rebuilding.stated import (
     ranges_of,
     stated_pairs,
 )
-from e2efold.prediction.restraining import with_ranges
+from e2efold.prediction.restraining import restrained
 from e2efold.prediction.sampling import variants
 from e2efold.prediction.stated_pairs import StatedPairs
 from e2efold.prediction.threads import reproducible
@@ -167,8 +168,8 @@ class _Job:
             self.progress("Running the network" + f" ({k} of {count})" * (count > 1))
             variant = replace(variant, templates=(kept, *variant.templates))
             run = partial(model.estimate, seed=seed)
-            estimate = estimate_without(run, variant, self.pairs.unpaired)
-            yield with_ranges(estimate, self.ranges)
+            run = partial(estimate_without, run, unpaired=self.pairs.unpaired)
+            yield restrained(run, variant, self.ranges)
 
     def _answers(self, model: Model, evidence: Evidence) -> list[Answer]:
         random, given = np.random.default_rng(self.options.seed), self.pairs.pairs
@@ -179,13 +180,13 @@ class _Job:
                 hollow = Hollow.around(inlay, self.density, self.options, self.progress)
                 tracing = hollow.tracing(inlay, estimate, random)
             self.progress("Building the new residues")
-            own = inlay.folds(1 if hollow else STARTS, random, len(folds))
             if hollow:
-                inlays = [hollow.drawn_in(inlay, fold) for fold in own]
-                if tracing:
-                    inlays.append(hollow.threaded(inlay, estimate, tracing, given))
-                own = [fold for one in inlays for fold in one.folds(1, random)]
-            folds += own if hollow or judge else own[:1]
+                folds += hollow.folds(
+                    inlay, estimate, tracing, given, random, len(folds)
+                )
+            else:
+                own = inlay.folds(STARTS, random, len(folds))
+                folds += own if judge else own[:1]
             judge = judge or estimate
         assert judge is not None
         fits = hollow.fits(folds, tracing) if hollow and folds else [None] * len(folds)
