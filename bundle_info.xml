@@ -11,6 +11,8 @@
     <ChimeraXClassifier>ChimeraX :: Command :: e2efold :: Structure Prediction :: Predict the 3D structure of an RNA</ChimeraXClassifier>
     <ChimeraXClassifier>ChimeraX :: Command :: e2efold fit :: Structure Prediction :: Fold an RNA model into a cryo-EM map</ChimeraXClassifier>
     <ChimeraXClassifier>ChimeraX :: Command :: e2efold refine :: Structure Prediction :: Give an RNA model valid chemistry</ChimeraXClassifier>
+    <ChimeraXClassifier>ChimeraX :: Command :: e2efold rebuild :: Structure Prediction :: Build part of an RNA model anew</ChimeraXClassifier>
+    <ChimeraXClassifier>ChimeraX :: Command :: e2efold inspect :: Structure Prediction :: List an RNA's base pairs and faults, and its fit to a map</ChimeraXClassifier>
     <ChimeraXClassifier>ChimeraX :: Command :: e2efold compare :: Structure Prediction :: Superpose and score an RNA model</ChimeraXClassifier>
     <ChimeraXClassifier>ChimeraX :: Command :: e2efold show :: Structure Prediction :: Show a prediction's colours, pairs, pictures or report</ChimeraXClassifier>
     <ChimeraXClassifier>ChimeraX :: Command :: e2efold save :: Structure Prediction :: Write a prediction and its side files</ChimeraXClassifier>

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from chimerax.atomic import AtomsArg, Residue
+from chimerax.atomic import AtomsArg, PseudobondsArg, Residue, Residues
 from chimerax.core.commands import (
     Annotation,
     AnnotationError,
@@ -11,13 +11,15 @@ from chimerax.core.commands import (
     FloatsArg,
     next_token,
 )
-from chimerax.e2efold.models import ChimeraXMap, ChimeraXStructure, residue_ids
+from chimerax.e2efold.maps import ChimeraXMap
+from chimerax.e2efold.models import NOT_DRAWN, ChimeraXStructure, residue_ids
 
 from e2efold.errors import InputError
 from e2efold.formats.text import is_file
+from e2efold.molecule.restraints import AtomId
 from e2efold.viewer.chains import Chains, one_structure
 from e2efold.viewer.frames import enclosing_sphere
-from e2efold.viewer.host import SceneAtoms
+from e2efold.viewer.host import DrawnLines, SceneAtoms
 
 Parsed = tuple[Any, str, str]
 """The value, the text that was used, and the rest of the command."""
@@ -93,6 +95,28 @@ class ContextArg(Annotation):
         return SceneAtoms(used, heavy.scene_coords), used, rest
 
 
+class RestraintsArg(Annotation):
+    """Pseudobonds, the word `distances` for those of that command, or a file's name."""
+
+    name = "pseudobonds, distances or a file"
+
+    @classmethod
+    def parse(cls, text: str, session: Any) -> Parsed:
+        token, used, rest = next_token(text)
+        if token == "distances":
+            group = session.pb_manager.get_group(token, create=False)
+            bonds = group.pseudobonds if group else ()
+        elif is_file(token) or NO_SPEC.fullmatch(token):
+            return token, used, rest
+        else:
+            bonds, used, rest = PseudobondsArg.parse(text, session)
+        drawn = [bond.atoms for bond in bonds if bond.group.name not in NOT_DRAWN]
+        if not drawn:
+            raise AnnotationError(f"{used} holds no pseudobonds")
+        ends = tuple((_atom_id(first), _atom_id(second)) for first, second in drawn)
+        return DrawnLines(used, ends), used, rest
+
+
 class TextArg(Annotation):
     """Text that may be a Windows path, so that a backslash is no escape."""
 
@@ -144,6 +168,11 @@ class RegionArg(Annotation):
             return enclosing_sphere(atoms.scene_coords, atoms.radii), used, rest
         except InputError as error:
             raise AnnotationError(str(error)) from None
+
+
+def _atom_id(atom: Any) -> AtomId:
+    (residue,) = residue_ids(Residues([atom.residue]))
+    return AtomId(*residue, atom.name.replace("*", "'"))
 
 
 def _one_structure(models: Any, used: str) -> ChimeraXStructure:

@@ -23,6 +23,7 @@ from chimerax.e2efold.arguments import (
     ContextArg,
     DensityArg,
     RegionArg,
+    RestraintsArg,
     SourceArg,
     StructureArg,
     TextArg,
@@ -44,6 +45,7 @@ PARSERS = {
     Kind.ATOMS: ContextArg,
     Kind.MAP: DensityArg,
     Kind.REGION: RegionArg,
+    Kind.RESTRAINTS: RestraintsArg,
     Kind.NEW_FILE: SaveFileNameArg,
     Kind.FOLDER: SaveFolderNameArg,
 }
@@ -64,6 +66,16 @@ def e2efold_refine(session: Any, model: Any, **options: Any) -> Any:
     return _models(_job(session, "revise", "refine", model, **options))
 
 
+def e2efold_rebuild(session: Any, residues: Any, **options: Any) -> Any:
+    """Build part of a copy of a model anew. If waited for, return the samples."""
+    return _models(_job(session, "revise", "rebuild", residues, **options))
+
+
+def e2efold_inspect(session: Any, model: Any, **options: Any) -> Any:
+    """Log a model's pairs and faults. If waited for, return its dot-bracket."""
+    return _job(session, "inspect", model, **options)
+
+
 def debfold(session: Any, source: Any, **options: Any) -> Any:
     """Predict base pairs. If waited for, return dot-bracket or the models built."""
     result = _job(session, "debfold", source, **options)
@@ -76,10 +88,10 @@ def e2efold_compare(session: Any, model: Any, to: Any, move: bool = True) -> Any
         return commands.compare(model, to, move=move)
 
 
-def e2efold_show(session: Any, view: str, model: Any = None) -> None:
+def e2efold_show(session: Any, view: str, model: Any = None, save: str = "") -> None:
     """Colour a model, or show its pairs, pictures or report."""
     with (commands := commands_of(session)).failing_as(UserError):
-        commands.display.show(view, model)
+        commands.display.show(view, model, save)
 
 
 def e2efold_save(session: Any, directory: str, model: Any = None) -> None:
@@ -130,6 +142,8 @@ GRAMMAR: dict[str, tuple[Callable, dict[str, Any]]] = {
         _grammar("fit", "model", ChainsArg) | {"required_arguments": ["in_map"]},
     ),
     "e2efold refine": (e2efold_refine, _grammar("refine", "model", ChainsArg)),
+    "e2efold rebuild": (e2efold_rebuild, _grammar("rebuild", "residues", ChainsArg)),
+    "e2efold inspect": (e2efold_inspect, _grammar("inspect", "model", ChainsArg)),
     "e2efold compare": (
         e2efold_compare,
         {
@@ -140,7 +154,11 @@ GRAMMAR: dict[str, tuple[Callable, dict[str, Any]]] = {
     ),
     "e2efold show": (
         e2efold_show,
-        {"required": [("view", EnumOf(VIEWS))], "optional": [("model", StructureArg)]},
+        {
+            "required": [("view", EnumOf(VIEWS))],
+            "optional": [("model", StructureArg)],
+            "keyword": [("save", SaveFileNameArg)],
+        },
     ),
     "e2efold save": (
         e2efold_save,

@@ -1,10 +1,11 @@
-"""ChimeraX's structures and maps, as `e2efold.viewer.host` describes them."""
+"""ChimeraX's structures, as `e2efold.viewer.host` describes them."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from chimerax.atomic import AtomicStructure, Chain, Residue, Residues, concatenate
@@ -12,16 +13,18 @@ from chimerax.core.colors import Color
 from chimerax.core.commands import run
 from chimerax.geometry import Place
 
+from e2efold.molecule.restraints import AtomId
 from e2efold.molecule.structure import ResidueId
-from e2efold.viewer.colours import NO_VALUE, PAIR_COLOURS, Scheme
-from e2efold.viewer.host import Atom, Rung, Spec, homogeneous
+from e2efold.viewer.colours import NO_VALUE, PAIR_COLOURS, UNMET_COLOUR, Scheme
+from e2efold.viewer.host import Atom, Rung, Spec
 from e2efold.viewer.strands import strand_ids
-
-if TYPE_CHECKING:
-    from e2efold.formats.maps import DensityMap
 
 CARD_ATTRIBUTE = "e2efold_card"
 PAIRS_GROUP = "base pairs"
+UNMET_GROUP = "unmet restraints"
+NOT_DRAWN = (PAIRS_GROUP, UNMET_GROUP, "missing structure", "metal coordination bonds")
+"""Pseudobonds that are not the user's."""
+CENTRE = "; view sel pad 0.5 clip false"
 REGISTRANT = "E2EFold"
 
 
@@ -86,6 +89,29 @@ class ChimeraXStructure:
             found[row].append(Atom(*named[row], *rest))
         return found
 
+    def all_residues(self) -> Iterator[tuple[bool, list[Atom]]]:
+        residues, atoms = self.model.residues, self.model.atoms
+        own = {residue: id_ for id_, residue in self.by_id().items()}
+        ids = map(own.get, residues, residue_ids(residues))
+        named = list(zip(ids, residues.names, strict=True))
+        found: list[list[Atom]] = [[] for _ in named]
+        for k, (row, alternates, *rest) in enumerate(
+            zip(
+                residues.indices(atoms.residues),
+                atoms.num_alt_locs,
+                atoms.names,
+                atoms.element_names,
+                atoms.scene_coords.tolist(),
+                atoms.bfactors.tolist(),
+                atoms.occupancies.tolist(),
+                strict=True,
+            )
+        ):
+            atom = Atom(*named[row], *rest)
+            found[row] += _alternates(atoms[k], atom) if alternates else [atom]
+        polymer = residues.polymer_types != Residue.PT_NONE
+        return zip(polymer.tolist(), found, strict=True)
+
     def by_id(self, chains: Sequence[str] | None = None) -> dict[ResidueId, Residue]:
         """The nucleotides of some chains or of all, as the engine names them."""
         found: dict[ResidueId, Residue] = {}
@@ -149,6 +175,19 @@ class ChimeraXStructure:
                 for atom in atoms:
                     atom.display = True
 
+    def draw_unmet(self, ends: Sequence[tuple[AtomId, AtomId]]) -> None:
+        group, residues = self.model.pseudobond_group(UNMET_GROUP), self.model.residues
+        by_id = dict(zip(residue_ids(residues), residues, strict=True))
+        group.clear()
+        group.dashes, group.color = 6, Color(UNMET_COLOUR).uint8x4()
+        for pair in ends:
+            atoms = [by_id[e[:3]].find_atom(e.atom) for e in pair if e[:3] in by_id]
+            if len(atoms) == 2 and all(atoms):
+                bond = group.new_pseudobond(*atoms)
+                bond.color, bond.halfbond, bond.radius = group.color, False, 0.3
+                for atom in atoms:
+                    atom.display = True
+
     def move(self, motion: np.ndarray) -> None:
         self.model.scene_position = Place(motion[:3]) * self.model.scene_position
 
@@ -161,20 +200,37 @@ class ChimeraXStructure:
                 sibling.display = False
         self.model.display = True
 
-    def grey_command(self, chains: Sequence[str]) -> str:
-        return f"color {self.spec(chains)} silver target acf"
+    def grey(self, chains: Sequence[str]) -> None:
+        self._run(f"color {self.spec(chains)} & nucleic {NO_VALUE} target acf")
 
-    def select_command(self, residue: ResidueId) -> str:
-        if found := self.by_id().get(residue):
-            (residue,) = residue_ids(Residues([found]))
-        chain, number, insertion = residue
-        return f"select {self.spec([chain])}:{number}{insertion}"
+    def select_commands(
+        self, groups: Sequence[Sequence[ResidueId]], centre: bool
+    ) -> list[str]:
+        known = self.by_id()
+        shown = dict(
+            zip(known, residue_ids(Residues(list(known.values()))), strict=True)
+        )
+        commands = []
+        for group in groups:
+            numbers = defaultdict(list)
+            for chain, number, insertion in map(shown.get, group, group):
+                numbers[chain].append(f"{number}{insertion}")
+            parts = (f"{self.spec([c])}:{','.join(n)}" for c, n in numbers.items())
+            commands.append(f"select {' '.join(parts)}" + CENTRE * centre)
+        return commands
 
     def show_nucleotides(self) -> None:
-        """A ribbon and filled rings, which draw far faster than slabs."""
-        residues = self.model.residues
-        residues.ribbon_displays = residues.ring_displays = True
-        residues.atoms.draw_modes = residues.atoms.STICK_STYLE
+        """Ribbons and filled rings, which draw far faster than slabs; and ligands."""
+        residues, atoms = self.model.residues, self.model.atoms
+        nucleic = residues.polymer_types == Residue.PT_NUCLEIC
+        residues.ribbon_displays, residues.ring_displays = True, nucleic
+        kinds = atoms.structure_categories
+        atoms.draw_modes = atoms.STICK_STYLE
+        atoms.filter(kinds == "ions").draw_modes = atoms.SPHERE_STYLE
+        atoms.displays = (kinds != "solvent") & (atoms.element_numbers > 1)
+        residues.filter(
+            residues.polymer_types == Residue.PT_AMINO
+        ).atoms.displays = False
 
     def _chains(self) -> dict[str, list[Chain]]:
         """A TER record splits a chain into pieces of one name."""
@@ -195,32 +251,14 @@ class ChimeraXStructure:
             self.model.session.silent = silent
 
 
-@dataclass(frozen=True)
-class ChimeraXMap:
-    """An `OpenMap`."""
-
-    volume: Any
-
-    @property
-    def name(self) -> str:
-        return self.volume.name
-
-    @property
-    def is_open(self) -> bool:
-        return not self.volume.deleted
-
-    def spec(self) -> Spec:
-        return Spec(f"#{self.volume.id_string}")
-
-    def density(self) -> "DensityMap":
-        from e2efold.formats.maps import DensityMap
-
-        to_file = np.array(self.volume.data.ijk_to_xyz_transform.matrix)
-        return DensityMap(self.volume.full_matrix().T, to_file)
-
-    def grid_to_scene(self) -> np.ndarray:
-        place = self.volume.scene_position * self.volume.data.ijk_to_xyz_transform
-        return homogeneous(place.matrix)
+def _alternates(atom: Any, shown: Atom) -> Iterator[Atom]:
+    for place in atom.alt_locs:
+        yield shown._replace(
+            position=atom.get_alt_loc_scene_coord(place).tolist(),
+            b_factor=atom.get_alt_loc_bfactor(place),
+            occupancy=atom.get_alt_loc_occupancy(place),
+            altloc=place,
+        )
 
 
 def _can_draw_text() -> bool:

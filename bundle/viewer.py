@@ -8,15 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from chimerax.atomic import all_atomic_structures
+from chimerax.atomic import PseudobondGroup, all_atomic_structures
 from chimerax.core.commands import run
 from chimerax.core.errors import CancelOperation, NotABug
 from chimerax.core.python_utils import chimerax_python_executable
-from chimerax.e2efold.models import ChimeraXMap, ChimeraXStructure
+from chimerax.e2efold.maps import ChimeraXMap
+from chimerax.e2efold.models import NOT_DRAWN, ChimeraXStructure
 
 from e2efold.errors import InputError
 from e2efold.viewer.commands import Commands
-from e2efold.viewer.host import Command, Spec
+from e2efold.viewer.host import Command, Spec, label_of
 from e2efold.viewer.report import Link, Report
 
 PLAIN_WORD = re.compile(r"[^\s;'\"]+")
@@ -32,6 +33,8 @@ def commands_of(session: Any) -> Commands:
 class ChimeraXViewer:
     """A `Viewer`."""
 
+    selection = Spec("sel")
+
     def __init__(self, session: Any) -> None:
         self.session = session
 
@@ -43,9 +46,15 @@ class ChimeraXViewer:
     def has_window(self) -> bool:
         return self.session.ui.is_gui
 
-    def structures(self) -> list[ChimeraXStructure]:
+    def structures(self, any_kind: bool = True) -> list[ChimeraXStructure]:
         models = sorted(all_atomic_structures(self.session), key=lambda m: m.id)
         return list(map(ChimeraXStructure, models))
+
+    def drawn_lines(self) -> list[tuple[str, Spec]]:
+        groups = self.session.models.list(type=PseudobondGroup)
+        drawn = (g for g in groups if g.num_pseudobonds and g.name not in NOT_DRAWN)
+        specs = ((Spec(f"#{group.id_string}"), group.name) for group in drawn)
+        return [(label_of(spec, name), spec) for spec, name in specs]
 
     def maps(self) -> list[ChimeraXMap]:
         from chimerax.map import Volume
@@ -133,6 +142,8 @@ def _word(value: object, escapes: bool = False) -> str:
     """One argument. Only a name may hold escapes: paths keep their backslashes."""
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, tuple):
+        return ",".join(map(str, value))
     text = str(value)
     if escapes:
         text = re.sub(r'["\\\x00-\x1f]', lambda match: f"\\x{ord(match[0]):02x}", text)

@@ -111,6 +111,20 @@ class ChimeraX(App):
     def pair_count(self, model):
         return self.atoms(model)[0].structure.pbg_map["base pairs"].num_pseudobonds
 
+    def unmet_count(self, model):
+        group = self.atoms(model)[0].structure.pbg_map.get("unmet restraints")
+        return group.num_pseudobonds if group else 0
+
+    def draw_distance(self, model, first, second):
+        self.type(f"distance {model}:{first}@C1' {model}:{second}@C1'")
+        return Spec("distances")
+
+    def atom_count(self, spec):
+        return len(self.atoms(spec))
+
+    def centre(self):
+        return self.session.main_view.center_of_rotation
+
     def drag(self, *models):
         moved = "".join(models)
         self.type(f"turn 1,2,3 70 models {moved}; move x 40 models {moved}")
@@ -206,10 +220,24 @@ class PyMol(App):
         enabled = self.cmd.get_names("objects", enabled_only=1)
         return [model for model in self.models() if model in enabled]
 
-    def pair_count(self, model):
+    def pair_count(self, model, kind="pairs_"):
         entries = filter(None, self.cmd.get_session()["names"])
-        drawn = (entry for entry in entries if entry[0].startswith(f"{model}_pairs_"))
+        drawn = (entry for entry in entries if entry[0].startswith(f"{model}_{kind}"))
         return sum(entry[5][2][0][0] // 2 for entry in drawn)
+
+    def unmet_count(self, model):
+        return self.pair_count(model, "unmet")
+
+    def draw_distance(self, model, first, second):
+        ends = (f"{model} and resi {number} and name C1'" for number in (first, second))
+        self.cmd.distance("known", *ends)
+        return Spec("known")
+
+    def atom_count(self, spec):
+        return self.cmd.count_atoms(spec)
+
+    def centre(self):
+        return np.array(self.cmd.get_position())
 
     def drag(self, *models):
         for model in models:

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 from e2efold.errors import ChemistryError, E2EFoldError, InputError
 
 if TYPE_CHECKING:
-    from e2efold.api import compare, debfold, fit, predict, refine
+    from e2efold.api import compare, debfold, fit, inspect, predict, rebuild, refine
+    from e2efold.prediction.inspecting import Inspected
+    from e2efold.prediction.rebuilding.result import Rebuilt
     from e2efold.prediction.result import Prediction, Sample
     from e2efold.prediction.revision import Revision
     from e2efold.scoring.compare import Comparison
@@ -24,19 +26,25 @@ __all__ = [
     "Comparison",
     "E2EFoldError",
     "InputError",
+    "Inspected",
     "Prediction",
+    "Rebuilt",
     "Revision",
     "Sample",
     "SecondaryStructure",
     "compare",
     "debfold",
     "fit",
+    "inspect",
     "predict",
+    "rebuild",
     "refine",
 ]
 
 _HOMES = {
     "Comparison": "e2efold.scoring.compare",
+    "Inspected": "e2efold.prediction.inspecting",
+    "Rebuilt": "e2efold.prediction.rebuilding.result",
     "Prediction": "e2efold.prediction.result",
     "Revision": "e2efold.prediction.revision",
     "Sample": "e2efold.prediction.result",
@@ -44,7 +52,9 @@ _HOMES = {
     "compare": "e2efold.api",
     "debfold": "e2efold.api",
     "fit": "e2efold.api",
+    "inspect": "e2efold.api",
     "predict": "e2efold.api",
+    "rebuild": "e2efold.api",
     "refine": "e2efold.api",
 }
 

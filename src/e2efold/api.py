@@ -1,10 +1,10 @@
-"""`e2efold.predict`, `debfold`, `compare`, `refine` and `fit`.
+"""`e2efold.predict`, `debfold`, `compare`, `inspect`, `refine`, `fit` and `rebuild`.
 
 Each takes what a user has at hand, text or a path, as well as the engine's own types.
 Wrong input raises `InputError`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,10 +18,13 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from e2efold.formats.maps import DensityMap
+    from e2efold.formats.restraints import RestraintSource
     from e2efold.molecule.pairs import BasePairs
-    from e2efold.molecule.structure import Structure
+    from e2efold.molecule.structure import ResidueId, Structure
+    from e2efold.prediction.inspecting import Inspected
+    from e2efold.prediction.rebuilding.result import Rebuilt
     from e2efold.prediction.result import Prediction
-    from e2efold.prediction.revision import Revision
+    from e2efold.prediction.revision import ModelSource, Revision
     from e2efold.scoring.compare import Comparison
     from e2efold.secondary.fold import SecondaryStructure
     from e2efold.templates.choice import TemplateSource
@@ -37,6 +40,7 @@ def predict(
     chain: str | None = None,
     model: str | Path = "compact",
     pairs: "str | Path | BasePairs | Structure | None" = None,
+    restraints: "RestraintSource | None" = None,
     shape: "str | Path | ArrayLike | None" = None,
     dms: "str | Path | ArrayLike | None" = None,
     msa: str | Path | None = None,
@@ -106,8 +110,8 @@ def debfold(
 
 
 def compare(
-    model: "str | Path | Structure | Prediction | Revision",
-    native: "str | Path | Structure | Prediction | Revision",
+    model: "ModelSource",
+    native: "ModelSource",
     *,
     chain: str | None = None,
     native_chain: str | None = None,
@@ -119,14 +123,11 @@ def compare(
     """
     from e2efold.formats.pdb_entries import training_notes
     from e2efold.formats.structures import as_structure
-    from e2efold.prediction.result import Prediction, made_by_compact
-    from e2efold.prediction.revision import Revision
+    from e2efold.prediction.result import made_by_compact
     from e2efold.scoring import compare as scoring
 
     first, second = (
-        as_structure(
-            one.structure if isinstance(one, Prediction | Revision) else one, part
-        )
+        as_structure(_structure_or_path(one), part)
         for one, part in ((model, chain), (native, native_chain))
     )
     comparison = scoring.compare(first, second)
@@ -136,7 +137,7 @@ def compare(
 
 
 def refine(
-    source: "str | Path | Structure | Prediction | Revision",
+    source: "ModelSource",
     *,
     chain: str | None = None,
     seed: int = 0,
@@ -147,11 +148,12 @@ def refine(
     options = _options("refine", locals())
     from e2efold.prediction import revision
 
-    return revision.refine(revision.read_model(source, chain), options, progress)
+    whole = revision.read_whole(source)
+    return revision.refine(whole, whole.modelled(chain), options, progress)
 
 
 def fit(
-    source: "str | Path | Structure | Prediction | Revision",
+    source: "ModelSource",
     map: "str | Path | DensityMap | None" = None,
     resolution: float | None = None,
     *,
@@ -169,7 +171,66 @@ def fit(
     options = _options("fit", locals())
     from e2efold.prediction import revision
 
-    return revision.fit(revision.read_model(source, chain), options, progress)
+    whole = revision.read_whole(source)
+    return revision.fit(whole, whole.modelled(chain), options, progress)
+
+
+def rebuild(
+    source: "ModelSource",
+    residues: "str | Collection[ResidueId] | None" = None,
+    *,
+    sequence: str | Path | None = None,
+    chain: str | None = None,
+    pairs: "str | Path | BasePairs | Structure | None" = None,
+    restraints: "RestraintSource | None" = None,
+    templates: "TemplateSource | Sequence[TemplateSource] | None" = None,
+    map: "str | Path | DensityMap | None" = None,
+    resolution: float | None = None,
+    region: tuple[float, float, float, float] | None = None,
+    samples: int = 1,
+    seed: int = 0,
+    device: str = "auto",
+    progress: Callable[[str], None] = lambda _stage: None,
+) -> "Rebuilt":
+    """Build part of a model anew, and keep all the rest.
+
+    That part is `residues`, such as `A:37-72,B:5`; or what differs from `sequence`;
+    or else what the file lists but does not model. `chain` names the chains that
+    `sequence` and `pairs` are about.
+    """
+    options = _options("rebuild", locals())
+    from e2efold.prediction import revision
+
+    return revision.rebuild(revision.read_whole(source), chain, options, progress)
+
+
+def inspect(
+    source: "ModelSource",
+    *,
+    chain: str | None = None,
+    map: "str | Path | DensityMap | None" = None,
+    resolution: float | None = None,
+    region: tuple[float, float, float, float] | None = None,
+    symbols: bool = False,
+) -> "Inspected":
+    """Find any RNA structure's pairs, stacks and faults, and score it in a map."""
+    options = _options("inspect", locals())
+    from e2efold.formats import structures
+    from e2efold.formats.text import file_stem, read_text
+    from e2efold.prediction import inspecting
+
+    if isinstance(given := _structure_or_path(source), str | Path):
+        text = read_text(given)
+        file = structures.parse_structure_file(text, chain, source=str(given))
+        return inspecting.inspect(file, file_stem(given), options)
+    file = structures.StructureFile(structures.select_residues(given, chain))
+    return inspecting.inspect(file, getattr(source, "name", "model"), options)
+
+
+def _structure_or_path(source: "ModelSource") -> "str | Path | Structure":
+    from e2efold.molecule.structure import Structure
+
+    return source if isinstance(source, str | Path | Structure) else source.structure
 
 
 def _options(command: str, arguments: dict[str, Any]) -> Options:

@@ -19,6 +19,8 @@ COMMANDS = {
     "predict": ("e2efold", "e2efold.html#predict", "predict.md"),
     "fit": ("e2efold fit", "e2efold.html#fit", "cryo-em.md"),
     "refine": ("e2efold refine", "e2efold.html#refine", "refinement.md"),
+    "rebuild": ("e2efold rebuild", "e2efold.html#rebuild", "rebuild.md"),
+    "inspect": ("e2efold inspect", "e2efold.html#inspect", "inspect.md"),
     "debfold": ("debfold", "debfold.html#options", "debfold.md"),
 }
 each_command = pytest.mark.parametrize("command", COMMANDS)
@@ -29,9 +31,12 @@ def defaults(command):
 
 
 def viewer_keywords(command):
-    """A selection names the native's chain, and the viewers have words of their own."""
+    """A selection names a chain or residues; the viewers have words of their own."""
     renamed = {"native": "align_to", "map": "in_map"}
-    shared = {renamed.get(name, name) for name in defaults(command)} - {"native_chain"}
+    shared = {renamed.get(name, name) for name in defaults(command)} - {
+        "native_chain",
+        "residues",
+    }
     return shared | {name for name, own in OWN.items() if own.applies_to(command)}
 
 

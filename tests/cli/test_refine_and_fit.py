@@ -2,6 +2,7 @@ import json
 from dataclasses import replace
 
 import pytest
+from complexes import METHYLATED, changed, crystal, records
 from made_up import HAIRPIN, folded, map_of, shaken, tumbled, write_map
 
 from e2efold.cryoem.handover import restraint_files
@@ -21,13 +22,35 @@ def e2efold(shell, tmp_path, short_search):
 
 
 def test_refine(e2efold):
-    status, out, err = e2efold("refine rough.pdb -o valid.cif")
+    status, out, _ = e2efold("refine rough.pdb -o valid.cif")
     assert status == 0
     assert "bad bond length" in out
-    assert "no ions, ligands or proteins" in err
     assert chemistry_faults(read_structure("valid.cif")) == []
     _, out, _ = e2efold("refine valid.cif -o again.pdb --no-minimize --json")
     assert json.loads(out)["faults_mended"] == []
+
+
+@pytest.mark.parametrize("part", ["A", "A:10-18"])
+def test_refine_keeps_all_else(e2efold, tmp_path, part):
+    (tmp_path / "crystal.cif").write_text(before := crystal())
+    status, _, err = e2efold(f"refine crystal.cif --chain {part} -o valid.cif")
+    assert status == 0, err
+    after = (tmp_path / "valid.cif").read_text()
+    moved = range(1, 31) if part == "A" else range(10, 19)
+    assert changed(before, after) <= {("A", number, "") for number in moved}
+    assert ("OMC", "CM2") in {atom[:2] for atom in records(after)["A", METHYLATED, ""]}
+    assert read_structure("valid.cif").bonded.all()
+
+
+def test_fit_carries_all_else_along(e2efold, tmp_path):
+    (tmp_path / "crystal.cif").write_text(crystal())
+    line = "fit crystal.cif --map map.mrc --resolution 6 --no-minimize -o fit.cif"
+    status, _, err = e2efold(line)
+    assert status == 0
+    assert "carried along" in err
+    assert (
+        records((tmp_path / "fit.cif").read_text()).keys() == records(crystal()).keys()
+    )
 
 
 def test_fit(e2efold, tmp_path):

@@ -34,7 +34,6 @@ def test_json_counts_from_one_in_the_order_of_the_file():
     assert (content["triples"], content["residues"][24]) == ([[4, 21, 25]], "C:199")
     for key in ("suite_outliers", "pucker_outliers", "entanglements"):
         assert content[key] == []
-    assert content["map_fit"] is None
     assert dict(result.fields())["Other pairs"] == "1 (1 cWH): A:A196-C:U199 cHW"
 
 

@@ -35,10 +35,8 @@ def test_attributes_serve_other_commands_and_survive_a_session(app, native, tmp_
 def test_every_link_runs_and_a_name_stays_text(app, native, tmp_path):
     app.type("""e2efold #1 minimize false name "<img src=x>; close \\x22'" """)
     assert app.html().count("<img") == 1  # the echo of the command, as plain text
-    links = list(
-        map(unquote, re.findall('href="cxcmd:((?:e2efold|color)%20[^"]*)"', app.html()))
-    )
-    assert len(links) == 8
+    links = list(map(unquote, re.findall('href="cxcmd:(e2efold%20[^"]*)"', app.html())))
+    assert len(links) == 10
     for link in links:
         app.type(link.replace("browse", str(tmp_path)))
     assert app.models() == ["#1", "#2"]

@@ -32,7 +32,9 @@ def test_the_model_lies_on_a_moved_and_renumbered_native(app, native):
     assert app.reported("TM-score") > 0.6
     assert app.reported("lDDT") > 0.8
     assert app.numbers(model) == app.numbers(native)
-    assert "over all 26 matched C3' atoms" in app.log()
+    assert "Matched 26 of 26 residues" in app.log()
+    assert np.ptp(app.colours(native)) < 1  # one grey
+    assert " stacking (" in app.log()
     assert "Model compact" in app.log()
     assert "Ions and ligands are not modelled" in app.log()
     expected = as_rgb(SCHEMES["plddt"].colours(app.b_factors(model)))
@@ -68,7 +70,7 @@ def test_missing_residues_are_folded_too(app, native_structure, tmp_path):
     native = app.open(tmp_path / "gapped.pdb")
     (model,) = app.do("e2efold", native, **QUICK)
     assert app.numbers(model) == list(range(101, 127))
-    assert "all 23 matched" in app.log()
+    assert "Matched 23 of 23" in app.log()
 
 
 def test_a_chain_with_no_name_and_a_stray_ter(app, native_structure, tmp_path):
@@ -204,7 +206,7 @@ def test_separate_rnas_must_be_chosen_between(app, native_structure, tmp_path):
         app.do("e2efold", native)
     (model,) = app.do("e2efold", far.sequence.letters, **QUICK)
     assert len(app.trace(model)) == 16
-    assert "all 16 matched" in app.log()
+    assert "Matched 16 of 16" in app.log()
 
 
 def test_debfold_judges_and_draws_its_pairs(app, native):

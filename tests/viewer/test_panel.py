@@ -5,6 +5,7 @@ from html import unescape
 from importlib import import_module
 
 import pytest
+from made_up import map_of, write_map
 from viewer_apps import HAIRPIN, HAS_CHIMERAX, STEM, rmsd
 
 
@@ -58,7 +59,7 @@ def test_fold_an_open_chain_then_click_a_base_and_every_link(app, native, panel)
     links = re.findall(
         'href="(cxcmd:e2efold%20show|cxcmd:e2efold_show)([^"]*)"', panel.report.toHtml()
     )
-    assert len(links) == 6
+    assert len(links) == 8
     for link in links:
         panel.report.anchorClicked.emit(QtCore.QUrl(unescape("".join(link))))
         assert not panel.status.text()
@@ -104,3 +105,45 @@ def test_progress_shows_and_stop_ends_the_job(app, panel):
     click(app, panel.stop_button)
     assert "Stopped rna" in app.log()
     assert not panel.bar.isVisible()
+
+
+def test_inspect_then_rebuild_the_selection(app, native, panel):
+    click(app, panel.inspect_button)
+    assert "Choose an open chain" in panel.status.text()
+    choose(panel.form.source, app.part(native, "R"))
+    click(app, panel.inspect_button)
+    assert "Suite outliers" in panel.report.toPlainText()
+
+    click(app, panel.diagram, panel.diagram.base_points()[12])
+    choose(panel.form.source, "The selection")
+    app.draw_distance(native, 113, 115)
+    panel.form.restraints.refresh()
+    panel.form.restraints.setCurrentIndex(1)
+    panel.form.within.setText("14,5")
+    click(app, panel.rebuild_button)
+    assert "1 nt: R:113" in panel.report.toPlainText()
+    assert "1 of 1 met" in panel.report.toPlainText()
+
+
+def test_every_field_reaches_the_command(
+    app, native, native_structure, panel, tmp_path
+):
+    form, got = panel.form, {}
+    volume = app.open(write_map(tmp_path / "map.mrc", map_of(native_structure)))
+    (tmp_path / "my data.txt").write_text("0.1\n" * 26)
+    form.sequence.setPlainText(HAIRPIN)
+    form.pairs.setText(STEM)
+    form.probing.add_file("my data.txt")
+    form.restraints.add_file("my data.txt")
+    choose(form.reagent, "DMS")
+    choose(form.map, volume)
+    choose(form.context, native)
+    form.resolution.setText("6")
+    form.region.setText("1, 2, -3, 40")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(app.commands, "e2efold", lambda _, **options: got.update(options))
+        click(app, panel.fold_button)
+    assert (got["pairs"], got["resolution"], got["region"]) == (STEM, 6, (1, 2, -3, 40))
+    assert got["dms"].endswith("my data.txt")
+    assert got["restraints"] == "my data.txt"
+    assert len(got["context"][0].points) == app.atom_count(native)

@@ -25,8 +25,10 @@ from e2efold.network.allocator import tune_allocator
 COMMANDS = (
     "predict",
     "compare",
+    "inspect",
     "refine",
     "fit",
+    "rebuild",
     "msa",
     "templates",
     "weights",
@@ -147,4 +149,4 @@ def _e2efold(
         ),
     ] = False,
 ) -> None:
-    """Predict, refine and score the 3D structure of RNA."""
+    """Predict, inspect, rebuild and score the 3D structure of RNA."""

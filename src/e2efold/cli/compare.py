@@ -1,7 +1,7 @@
 """`e2efold compare`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -9,8 +9,6 @@ import e2efold
 from e2efold.cli import options
 from e2efold.cli.console import show_fields, show_json, show_note
 from e2efold.errors import InputError
-from e2efold.formats.results import Protected
-from e2efold.formats.text import file_stem, write_text
 
 
 def compare(
@@ -34,6 +32,10 @@ def compare(
     Residues are matched by sequence, so gaps and other numbering are fine. The RMSD
     is over every matched residue: none is pruned.
     """
+    from e2efold.formats.results import Protected
+    from e2efold.formats.text import file_stem, write_text
+    from e2efold.scoring.compare import comparison_fields
+
     if output is not None:
         if output.suffix.lower() != ".svg":
             raise InputError(f"{output} must end in .svg.")
@@ -48,10 +50,3 @@ def compare(
         show_fields(comparison_fields(comparison.to_dict()))
     for note in comparison.notes:
         show_note(note)
-
-
-def comparison_fields(scores: dict[str, Any]) -> list[tuple[str, str]]:
-    """Label the scores of `Comparison.to_dict`."""
-    from e2efold.scoring import compare as scoring  # SciPy loads slowly
-
-    return scoring.comparison_fields(scores)

@@ -16,6 +16,7 @@ TYPES = {
     Kind.NUMBER: float,
     Kind.FILE: Path,
     Kind.MAP: Path,
+    Kind.RESTRAINTS: Path,
 }
 """The other kinds are text."""
 

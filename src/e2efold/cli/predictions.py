@@ -8,7 +8,8 @@ from e2efold.cli.batch import Scores, peek, run_records
 from e2efold.cli.console import printable, show_fields, show_json, show_note, status
 from e2efold.formats.results import Protected, write_model
 from e2efold.formats.sequences import read_record, read_records
-from e2efold.formats.structures import PDB_SUFFIXES, check_model_name, check_pdb_names
+from e2efold.formats.structure_text import check_pdb_names
+from e2efold.formats.structures import PDB_SUFFIXES, check_model_name
 from e2efold.formats.text import check_writable, file_stem, file_suffix
 from e2efold.jobs.executors import run_one
 from e2efold.jobs.predict_task import MODEL_SUFFIXES, portable, predict_task, settings
@@ -101,21 +102,10 @@ def _flattened(scores: Scores) -> dict[str, Any]:
 def _show_report(file: Path, scores: Scores) -> None:
     fields = [
         ("File", str(file)),
-        ("Model", f"{scores['model']} on {scores['provenance']['device']}"),
         ("Sequence", scores["sequence"]),
         ("Pairs", scores["dot_bracket"]),
-        ("Mean pLDDT", f"{scores['mean_plddt']:.1f}"),
+        *report.sample_fields(scores["provenance"], scores),
     ]
-    fields += report.evidence_fields(scores) + report.map_fields(scores)
-    if scores["comparison"]:
-        from e2efold.scoring.compare import comparison_fields  # SciPy loads slowly
-
-        fields += comparison_fields(scores["comparison"])
-        if scores["map_fit"]:
-            in_place = scores["comparison"]["rmsd_in_place"]
-            fields.append(
-                ("In the map", f"RMSD {in_place:.2f} Å, with no superposition")
-            )
     show_fields(fields + report.other_sample_fields(scores))
 
 

@@ -1,4 +1,4 @@
-"""`e2efold refine`, and what it shares with `e2efold fit`."""
+"""`e2efold refine`, and what it shares with `fit` and `rebuild`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -42,10 +42,11 @@ def revise(
     from e2efold.cli.predictions import checked_output
     from e2efold.prediction import revision
 
-    model = revision.read_model(source, chain)
-    inputs = checked_output(output, source, chosen, model.structure.residue_ids)
+    whole = revision.read_whole(source)
+    part = chain if command == "rebuild" else whole.modelled(chain)
+    inputs = checked_output(output, source, chosen, tuple(dict(whole.residues())))
     with status() as stage:
-        revised = getattr(revision, command)(model, chosen, stage)
+        revised = getattr(revision, command)(whole, part, chosen, stage)
     written = revised.write(output, inputs)
     if as_json:
         show_json(revised.to_dict() | {"file": str(output)})

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from e2efold.formats.structures import cif_document
+from e2efold.formats.structure_text import cif_document
 from e2efold.molecule.structure import Structure
 
 SOFTWARE = "E2EFold"

@@ -87,7 +87,7 @@ class Place:
     ) -> None:
         self.stem, self._inputs = stem, inputs
         earlier = read_result(stem, index)
-        if earlier is None or _command_of(earlier) != command:
+        if earlier is None or command_of(earlier) != command:
             earlier = {"files": {}}
         self.listed: list[str] = list(earlier["files"])
         """The suffixes of the files that the command's earlier result had."""
@@ -131,11 +131,12 @@ def write_result(
     checksum of every file, and the `fingerprint` that identifies the job.
     """
     inputs = inputs or Protected([])
-    for index in _names(INDEX):
+    for index in names_for(INDEX):
         if (place := Place(stem, result.command, inputs, index)).is_free(index):
             break
     taken = {
-        suffix: next(filter(place.is_free, _names(suffix))) for suffix in result.files
+        suffix: next(filter(place.is_free, names_for(suffix)))
+        for suffix in result.files
     }
     if named:
         asked = next(iter(result.files))
@@ -207,7 +208,7 @@ def file_checksum(path: Path) -> str | None:
         return None
 
 
-def _names(suffix: str) -> Iterable[str]:
+def names_for(suffix: str) -> Iterable[str]:
     """`.dbn`, `.model.dbn`, `.model2.dbn` and so on."""
     yield from (suffix, ASIDE + suffix)
     yield from (f"{ASIDE}{number}{suffix}" for number in count(2))
@@ -218,7 +219,7 @@ def _index_text(content: dict[str, Any]) -> str:
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
-def _command_of(content: dict[str, Any]) -> str:
+def command_of(content: dict[str, Any]) -> str:
     """The first release did not record it, but its scores tell."""
     if "command" in content:
         return content["command"]

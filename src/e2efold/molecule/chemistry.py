@@ -174,7 +174,8 @@ class Topology:
 
     def within_three_bonds(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """Whether the atoms `a` and `b` are too closely bonded to count as a clash."""
-        return np.isin(a << 32 | b, self._close_pairs)
+        keys, close = a << 32 | b, self._close_pairs
+        return close.take(np.searchsorted(close, keys), mode="clip") == keys
 
     @cached_property
     def _close_pairs(self) -> np.ndarray:
@@ -182,7 +183,7 @@ class Topology:
         step = coo_array((np.ones(len(self.bonds)), self.bonds.T), shape=(size, size))
         step = step + step.T + eye_array(size)
         a, b = (step @ step @ step).nonzero()
-        return a.astype(np.int64) << 32 | b
+        return np.sort(a.astype(np.int64) << 32 | b)
 
 
 def _repeat(slots: np.ndarray, residues: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from e2efold.errors import InputError
 from e2efold.molecule.pairs import BasePairs
+from e2efold.molecule.restraints import Ranges
 from e2efold.molecule.sequence import MAX_LENGTH_3D, RnaSequence
 from e2efold.molecule.structure import CHAIN_NAMES, ResidueId, Structure
 from e2efold.molecule.template import GAP, MAX_TEMPLATES
@@ -52,6 +53,23 @@ def copied_pairs(stated: StatedPairs, copies: int) -> StatedPairs:
     pairs = ((i + k, j + k) for k in starts for i, j in stated.pairs.pairs)
     unpaired = tuple(i + k for k in starts for i in stated.unpaired)
     return StatedPairs(BasePairs.from_pairs(length * copies, pairs), unpaired)
+
+
+def copied_ranges(ranges: Ranges, ids: tuple[ResidueId, ...], copies: int) -> Ranges:
+    """Each copy has its own. `ids` are those of all the copies."""
+    starts = range(0, len(ids), len(ids) // copies)
+    residues = np.concatenate([ranges.residues + start for start in starts])
+    stated = tuple(
+        one._replace(
+            first=one.first._replace(chain=ids[i].chain),
+            second=one.second._replace(chain=ids[j].chain),
+        )
+        for one, (i, j) in zip(ranges.stated * copies, residues, strict=True)
+    )
+    slots, places = (
+        np.concatenate([a] * copies) for a in (ranges.slots, ranges.places)
+    )
+    return replace(ranges, stated=stated, residues=residues, slots=slots, places=places)
 
 
 def copied_evidence(evidence: StatedEvidence, copies: int) -> StatedEvidence:

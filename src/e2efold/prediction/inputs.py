@@ -12,13 +12,20 @@ from e2efold.formats.sequences import Record, check_length
 from e2efold.formats.structures import as_structure
 from e2efold.molecule.nucleotides import SLOTS
 from e2efold.molecule.pairs import BasePairs
+from e2efold.molecule.restraints import Ranges
 from e2efold.molecule.sequence import MAX_LENGTH_3D, UNKNOWN, RnaSequence
 from e2efold.molecule.structure import ResidueId, Structure, default_residue_ids
 from e2efold.network.interface import Model
 from e2efold.prediction.context import read_context
-from e2efold.prediction.copies import check_copies, copied_ids, copied_pairs
+from e2efold.prediction.copies import (
+    check_copies,
+    copied_ids,
+    copied_pairs,
+    copied_ranges,
+)
 from e2efold.prediction.in_map import PreparedMap, prepare_map
 from e2efold.prediction.options import OPTIONS, Options
+from e2efold.prediction.ranges import read_ranges
 from e2efold.prediction.stated_pairs import StatedPairs
 
 REAGENTS: dict[str, Reagent] = {"shape": "SHAPE", "dms": "DMS"}
@@ -37,6 +44,7 @@ class Inputs:
     native: Structure | None
     map: "PreparedMap | None"
     notes: tuple[str, ...]
+    ranges: Ranges | None = None
 
     @property
     def pairs(self) -> BasePairs | None:
@@ -49,10 +57,12 @@ class Inputs:
 
     def copied(self, copies: int) -> "Inputs":
         """With what a model of that many copies is named and judged by."""
+        ids = copied_ids(self.residue_ids, copies)
         return replace(
             self,
             sequence=RnaSequence(self.sequence.chains * copies),
-            residue_ids=copied_ids(self.residue_ids, copies),
+            residue_ids=ids,
+            ranges=self.ranges and copied_ranges(self.ranges, ids, copies),
             stated=self.stated and copied_pairs(self.stated, copies),
         )
 
@@ -80,6 +90,7 @@ def read_inputs(record: Record, options: Options) -> Inputs:
         _native(options, sequence, residue_ids),
         None if options.map is None else prepare_map(options, context),
         record.notes + (stated.notes if stated else ()) + context_notes,
+        read_ranges(options.restraints, sequence, residue_ids),
     )
 
 
@@ -92,6 +103,7 @@ def refuse_unusable(model: Model, inputs: Inputs, options: Options) -> None:
     for asked, ability, words in (
         (inputs.pairs or inputs.unpaired, "pairs", "use base pairs"),
         (for_debfold, "pairs", f"use {' or '.join(for_debfold)}"),
+        (inputs.ranges, "pairs", "obey restraints"),
         (named_templates, "templates", "use templates"),
         (
             len(inputs.sequence.chains) * options.copies > 1,

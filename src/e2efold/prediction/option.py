@@ -28,11 +28,20 @@ class Kind(Enum):
     """A file or, in a viewer, an open map."""
     REGION = auto()
     """Four numbers or, in a viewer, the atoms that they enclose."""
+    RESTRAINTS = auto()
+    """A file or, in a viewer, lines drawn between atoms."""
     NEW_FILE = auto()
     FOLDER = auto()
 
 
-FILE_KINDS = (Kind.FILE, Kind.STRUCTURE, Kind.ATOMS, Kind.MAP, Kind.TEXT_OR_FILE)
+FILE_KINDS = (
+    Kind.FILE,
+    Kind.STRUCTURE,
+    Kind.ATOMS,
+    Kind.MAP,
+    Kind.TEXT_OR_FILE,
+    Kind.RESTRAINTS,
+)
 """Those that may name a file to read."""
 
 

@@ -8,7 +8,7 @@ follow from `Options`. A new option is a field here and a keyword in `api`.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -21,8 +21,9 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from e2efold.formats.maps import DensityMap
+    from e2efold.formats.restraints import RestraintSource
     from e2efold.molecule.pairs import BasePairs
-    from e2efold.molecule.structure import Structure
+    from e2efold.molecule.structure import ResidueId, Structure
     from e2efold.templates.choice import TemplateSource
 
 NO_TEMPLATES = "none"
@@ -49,12 +50,31 @@ class Options:
         default="compact",
         words=("compact", "rhofold"),
     )
+    residues: str | Collection[ResidueId] | None = option(
+        Kind.TEXT,
+        "rebuild",
+        "A:37-72,...",
+        "The residues to fold anew. Default: those that are listed but not modelled.",
+        in_viewers=False,
+    )
+    sequence: str | Path | None = option(
+        Kind.TEXT_OR_FILE,
+        "rebuild",
+        "SEQUENCE|FILE",
+        "The sequence that the model is to have. Only the changes are built.",
+    )
     pairs: str | Path | BasePairs | Structure | None = option(
         Kind.TEXT_OR_FILE,
-        "predict",
+        "predict rebuild",
         "DOTBRACKET|FILE",
         "Known base pairs, or a structure that has them. "
         "x keeps a base unpaired; a dot leaves it free.",
+    )
+    restraints: RestraintSource | None = option(
+        Kind.RESTRAINTS,
+        "predict rebuild",
+        "FILE",
+        "Known distances: a table of first, second, min and max, as A:12 A:40 0 15.",
     )
     shape: str | Path | ArrayLike | None = option(
         Kind.FILE,
@@ -97,7 +117,7 @@ class Options:
     )
     templates: TemplateSource | Sequence[TemplateSource] | None = option(
         Kind.STRUCTURE,
-        "predict",
+        "predict rebuild",
         "LIBRARY|STRUCTURE|none",
         "Solved structures to borrow from; repeat it for several. "
         "Default: the installed library, if there is one.",
@@ -120,19 +140,19 @@ class Options:
     )
     map: str | Path | DensityMap | None = option(
         Kind.MAP,
-        "predict fit",
+        "predict fit rebuild inspect",
         "MAP",
-        "A cryo-EM map, MRC or CCP4, to fold into.",
+        "A cryo-EM map, MRC or CCP4.",
         in_viewers="in_map",
     )
     resolution: float | None = option(
-        Kind.NUMBER, "predict fit", "R", "The map's resolution in Å."
+        Kind.NUMBER, "predict fit rebuild inspect", "R", "The map's resolution in Å."
     )
     region: Sphere | None = option(
         Kind.REGION,
-        "predict fit",
+        "predict fit rebuild inspect",
         "X,Y,Z,RADIUS",
-        "Search only this sphere of the map, in Å.",
+        "Use only this sphere of the map, in Å.",
     )
     trim: bool = option(
         Kind.FLAG,
@@ -159,7 +179,7 @@ class Options:
     )
     samples: int = option(
         Kind.INTEGER,
-        "predict",
+        "predict rebuild",
         "N",
         "Make this many different models, best first.",
         default=1,
@@ -167,7 +187,7 @@ class Options:
     )
     seed: int = option(
         Kind.INTEGER,
-        "predict fit refine",
+        "predict fit refine rebuild",
         "N",
         "The same input and seed give the same result.",
         default=0,
@@ -203,10 +223,17 @@ class Options:
     )
     device: str = option(
         Kind.TEXT,
-        "predict fit",
+        "predict fit rebuild",
         "D",
         "cpu, cuda, cuda:N, mps, or auto for the best there is.",
         default="auto",
+    )
+    symbols: bool = option(
+        Kind.FLAG,
+        "inspect",
+        "",
+        "Draw the non-canonical pairs too, with their Leontis-Westhof symbols.",
+        default=False,
     )
 
     def __post_init__(self) -> None:
@@ -216,6 +243,8 @@ class Options:
             raise InputError("Templates are named, but so is `none`.")
         if self.native is None and self.native_chain:
             raise InputError("A native chain is chosen, but there is no native.")
+        if self.raw and self.restraints is not None:
+            raise InputError("A raw model is not refined, so it obeys no restraints.")
         if self.map is None:
             if self.resolution is not None or self.region is not None or self.trim:
                 raise InputError("A resolution, a region and trimming need a map.")

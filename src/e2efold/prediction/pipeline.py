@@ -48,10 +48,8 @@ def predict(
     fold = _refined if inputs.map is None else _fitted
     with reproducible():
         evidence, notes = _evidence(model, inputs, options, progress)
-        every, told = (
-            inputs.copied(options.copies),
-            copied_evidence(evidence, options.copies),
-        )
+        every = inputs.copied(options.copies)
+        told = replace(copied_evidence(evidence, options.copies), ranges=every.ranges)
         samples = fold(model, told, every, options, progress)
     if inputs.native is not None:
         progress("Comparing with the native")
@@ -116,7 +114,7 @@ def _refined(
     options: Options,
     progress: Progress,
 ) -> list[Sample]:
-    """The samples that reach valid chemistry, most confident first."""
+    """The samples that reach valid chemistry, by restraints met and then by pLDDT."""
     samples, failure = [], None
     for trial in trials(model, evidence, options.samples, options, progress):
         structure = trial.estimate.structure
@@ -133,7 +131,7 @@ def _refined(
             samples.append(_sample(model, trial, structure, inputs))
     if failure and not samples:
         raise failure
-    return sorted(samples, key=lambda sample: -sample.mean_plddt)
+    return sorted(samples, key=lambda sample: (_unmet(sample), -sample.mean_plddt))
 
 
 def _fitted(
@@ -152,12 +150,18 @@ def _fitted(
         )
         for trial, fit in fold_into_map(model, evidence, inputs.map, options, progress)
     ]
-    return [sample.trimmed(options.trim) for sample in samples]
+    return [sample.trimmed(options.trim) for sample in sorted(samples, key=_unmet)]
+
+
+def _unmet(sample: Sample) -> int:
+    return len(sample.restraints.unmet) if sample.restraints else 0
 
 
 def _opened(structure: Structure, inputs: Inputs, options: Options) -> Structure:
     seed, minimize = options.seed, options.minimize
-    return opened(structure, inputs.unpaired, seed=seed, minimize=minimize)
+    return opened(
+        structure, inputs.unpaired, seed=seed, minimize=minimize, ranges=inputs.ranges
+    )
 
 
 def _sample(model: Model, trial: Trial, structure: Structure, inputs: Inputs) -> Sample:
@@ -169,6 +173,7 @@ def _sample(model: Model, trial: Trial, structure: Structure, inputs: Inputs) ->
         confidence.aligned_error,
         tuple(TemplateUse(t.name, t.identity, t.coverage) for t in templates),
         wrongly_paired=tuple(i for i in inputs.unpaired if i in pairs.indices),
+        restraints=inputs.ranges.report(structure) if inputs.ranges else None,
     )
     if inputs.pairs is None:
         return sample

@@ -72,7 +72,7 @@ def caveats(
     notes += model.length_notes(length)
     for rank, sample in enumerate(samples, start=1):
         notes += _unmet(inputs, sample, "The model" if rank == 1 else f"Sample {rank}")
-    for result in (best.map_fit, best.comparison):
+    for result in (best.restraints, best.map_fit, best.comparison):
         notes += result.notes if result else ()
     if isinstance(options.native, str | Path) and model.name == "compact":
         notes += training_notes(options.native)
@@ -118,7 +118,7 @@ def _worded(value: Any) -> str:
         return str(value)
     if isinstance(value, int | float):
         return f"{value:g}"
-    if isinstance(value, tuple) and len(value) == 4:
+    if isinstance(value, tuple) and all(map(np.isscalar, value)):
         return ",".join(map(_worded, value))
     return value.name if isinstance(value, NamedStructure) else IN_MEMORY
 

@@ -10,14 +10,15 @@ import numpy as np
 
 from e2efold.formats.modelcif import modelcif_text
 from e2efold.formats.results import Result, write_model
+from e2efold.formats.structure_text import pdb_text
 from e2efold.formats.structures import (
     PDB_SUFFIXES,
     check_model_name,
     is_structure_file,
-    pdb_text,
 )
 from e2efold.formats.text import file_suffix, read_text
 from e2efold.molecule.pairs import BasePairs
+from e2efold.molecule.restraints import RestraintReport
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.molecule.structure import Structure
 
@@ -78,6 +79,8 @@ class Sample:
     """The given pairs that it does not form, counted before any trimming."""
     wrongly_paired: tuple[int, ...] = ()
     """The bases that pair though they were marked `x`."""
+    restraints: RestraintReport | None = None
+    """What became of the given distances, measured before any trimming."""
 
     @property
     def plddt(self) -> np.ndarray:
@@ -92,16 +95,6 @@ class Sample:
     def dot_bracket(self) -> str:
         """With `&` between chains."""
         return self.structure.sequence.split(self.pairs.dot_bracket())
-
-    def map_values(self) -> dict[str, np.ndarray]:
-        """The map's `support` and `correlation`, of the residues that trimming left."""
-        if (fit := self.map_fit) is None:
-            return {}
-        kept = (
-            slice(None) if len(self.structure) == len(fit.structure) else fit.supported
-        )
-        support = fit.confidence * (not fit.mirrored_fits_better)
-        return {"support": support[kept], "correlation": fit.residue_correlations[kept]}
 
     def restraint_files(self) -> dict[str, str]:
         """For the programs that take over a model in a map, by suffix."""
@@ -127,7 +120,7 @@ class Sample:
 
     def to_dict(self) -> dict[str, Any]:
         """The scores, ready for JSON."""
-        agreement, fit = self.pair_agreement, self.map_fit
+        agreement, fit, given = self.pair_agreement, self.map_fit, self.restraints
         return {
             "mean_plddt": round(self.mean_plddt, 2),
             "dot_bracket": self.dot_bracket,
@@ -139,6 +132,7 @@ class Sample:
             ],
             "comparison": self.comparison and self.comparison.to_dict(),
             "map_fit": fit and fit.to_dict() | {"report": dict(fit.fields())},
+            "restraints": given and given.to_dict() | {"report": given.fields()},
             "plddt": self.plddt.astype(float).round(2).tolist(),
         }
 
@@ -150,7 +144,7 @@ class Prediction:
     name: str
     sequence: RnaSequence
     samples: tuple[Sample, ...]
-    """Best first: by mean pLDDT or, in a map, by fit."""
+    """Best first: by the restraints met, then by mean pLDDT or, in a map, by fit."""
     provenance: Provenance
     notes: tuple[str, ...] = ()
     """What the user should know, in whole sentences."""

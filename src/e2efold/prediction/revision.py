@@ -1,21 +1,14 @@
-"""Work on an existing model: give it valid chemistry, or fold it into a map."""
+"""Work on an existing model: mend it, fold it into a map, or rebuild a part."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from e2efold.errors import InputError
 from e2efold.formats.results import Protected, Result, Written, write_model
-from e2efold.formats.structures import (
-    PDB_SUFFIXES,
-    StructureFile,
-    check_model_name,
-    cif_text,
-    parse_structure_file,
-    pdb_text,
-    select_residues,
-)
-from e2efold.formats.text import file_suffix, read_text, write_text
+from e2efold.formats.structures import check_model_name
+from e2efold.formats.text import file_suffix, write_text
+from e2efold.formats.whole import WholeModel
 from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import MAX_LENGTH_3D
 from e2efold.molecule.structure import Structure
@@ -23,6 +16,7 @@ from e2efold.prediction.context import read_context
 from e2efold.prediction.copies import check_copies, copied_structure
 from e2efold.prediction.in_map import Progress, fit_model, prepare_map
 from e2efold.prediction.options import Options
+from e2efold.prediction.rebuilding.result import Rebuilt
 from e2efold.prediction.report import Row, map_fields
 from e2efold.prediction.result import Prediction, Sample
 from e2efold.prediction.threads import reproducible
@@ -31,7 +25,8 @@ from e2efold.scoring.base_pairs import find_base_pairs
 if TYPE_CHECKING:
     from e2efold.cryoem.map_fit import MapFit
 
-ONLY_RNA = "Only RNA is kept: no ions, ligands or proteins."
+ModelSource: TypeAlias = "str | Path | Structure | Prediction | Revision | Rebuilt"
+ONLY_RNA = "Copies are of the plain RNA alone: no modification, ion, ligand or protein."
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +34,9 @@ class Revision:
     """A model after `refine` or `fit`, with its own names, numbers and B-factors."""
 
     sample: Sample
+    """The residues that were worked on."""
+    whole: WholeModel
+    """Those, with all else that the model had."""
     notes: tuple[str, ...]
     """What the user should know, in whole sentences."""
     scores: dict[str, Any] = field(default_factory=dict)
@@ -66,10 +64,7 @@ class Revision:
 
     def result(self, suffix: str = ".cif") -> Result:
         """The scores and the text of each file, for a model with this extension."""
-        check_model_name("model" + suffix)
-        is_pdb = file_suffix("model" + suffix) in PDB_SUFFIXES
-        model = (pdb_text if is_pdb else cif_text)(self.structure)
-        files = {suffix: model, **self.sample.restraint_files()}
+        files = {suffix: self.whole.text(suffix), **self.sample.restraint_files()}
         return Result(self.to_dict(), files, "fit" if self.map_fit else "refine")
 
     def save(self, path: str | Path) -> list[Path]:
@@ -86,37 +81,43 @@ class Revision:
         return Written([path])
 
 
-def read_model(
-    source: str | Path | Structure | Prediction | Revision, chain: str | None = None
-) -> StructureFile:
-    """Part of a file or of an earlier result, if it is not too long to be rebuilt."""
+def read_whole(source: ModelSource) -> WholeModel:
+    """All that a file or an earlier result holds."""
     if isinstance(source, str | Path):
-        file = parse_structure_file(read_text(source), chain, source=str(source))
-    else:
-        whole = source if isinstance(source, Structure) else source.structure
-        file = StructureFile(select_residues(whole, chain))
-    if len(file.structure) > MAX_LENGTH_3D:
+        return WholeModel.read(source)
+    if isinstance(source, Revision):
+        return source.whole
+    if isinstance(source, Rebuilt):
+        return source.whole()
+    return WholeModel.of(source if isinstance(source, Structure) else source.structure)
+
+
+def check_size(part: Structure) -> None:
+    """Refuse to move more residues than one job can."""
+    if len(part) > MAX_LENGTH_3D:
         raise InputError(
-            f"The model has {len(file.structure):,} nt; the limit is "
+            f"The model has {len(part):,} nt; the limit is "
             f"{MAX_LENGTH_3D:,}. Choose a chain or a range."
         )
-    return file
 
 
-def refine(model: StructureFile, options: Options, progress: Progress) -> Revision:
-    """Give a model valid chemistry, moving it as little as possible."""
+def refine(
+    whole: WholeModel, before: Structure, options: Options, progress: Progress
+) -> Revision:
+    """Give some of a model's RNA valid chemistry, moving it as little as possible."""
+    check_size(before)
     from e2efold.refine.build import repair
     from e2efold.scoring.chemistry import chemistry_faults, clashscore, summarize_faults
     from e2efold.scoring.superposition import rmsd
 
     progress("Refining")
-    before = model.structure.select(model.structure.atom_mask.sum(axis=1) > 0)
+    obstacles = whole.obstacles(before.residue_ids)
     with reproducible():
-        after = repair(before, seed=options.seed, minimize=options.minimize)
-    faults, moved = (
-        chemistry_faults(before),
-        rmsd(before.coordinates, after.coordinates),
-    )
+        after = repair(
+            before, seed=options.seed, minimize=options.minimize, obstacles=obstacles
+        )
+    faults = chemistry_faults(before)
+    moved = rmsd(before.coordinates, after.coordinates)
     was, now = (round(clashscore(structure), 1) for structure in (before, after))
     scores = {
         "faults_mended": list(map(str, faults)),
@@ -129,31 +130,49 @@ def refine(model: StructureFile, options: Options, progress: Progress) -> Revisi
         ("Clashscore", f"{now}, from {was}"),
         ("Atoms moved", f"{moved:.2f} Å RMSD"),
     )
-    return Revision(Sample(after, find_base_pairs(after)), _losses(model), scores, rows)
+    sample = Sample(after, find_base_pairs(after))
+    return Revision(sample, *whole.revised(before, after), scores, rows)
 
 
-def fit(model: StructureFile, options: Options, progress: Progress) -> Revision:
-    """Fold a model into the map of `options`, wherever it lies now."""
+def fit(
+    whole: WholeModel, before: Structure, options: Options, progress: Progress
+) -> Revision:
+    """Fold some of a model's RNA into the map of `options`, wherever it lies now."""
     if options.map is None:
         raise InputError("Name the map to fit into, and its resolution.")
-    check_copies(len(model.structure), options.copies)
-    context, context_notes = read_context(options, model.structure)
-    site, start = (
-        prepare_map(options, context),
-        copied_structure(model.structure, options.copies),
-    )
+    check_size(before)
+    check_copies(len(before), options.copies)
+    context, context_notes = read_context(options, before)
+    site = prepare_map(options, context)
     with reproducible():
+        start = copied_structure(before, options.copies)
         fitted = fit_model(start, site, options, progress)
     sample = Sample(fitted.structure, find_base_pairs(fitted.structure))
     sample = replace(sample, map_fit=fitted).trimmed(options.trim)
-    scores = {"map_fit": sample.to_dict()["map_fit"]}
-    notes = (*_losses(model), *context_notes, *fitted.notes)
-    return Revision(sample, notes, scores, tuple(map_fields(scores)))
+    if options.copies == 1:
+        whole, notes = whole.revised(before, sample.structure, follow=True)
+    else:
+        lost = whole.modified or len(whole.obstacles(before.residue_ids, solvent=True))
+        notes = whole.notes + (ONLY_RNA,) * bool(lost)
+        whole = WholeModel.of(sample.structure)
+    residues = ["{}:{}{}".format(*id_) for id_ in sample.structure.residue_ids]
+    scores = {"map_fit": sample.to_dict()["map_fit"], "residues": residues}
+    notes += (*context_notes, *fitted.notes)
+    return Revision(sample, whole, notes, scores, tuple(map_fields(scores)))
 
 
-def _losses(model: StructureFile) -> tuple[str, ...]:
-    notes = [ONLY_RNA, *model.notes]
-    if model.modified:
-        names = ", ".join(sorted(set(model.modified.values())))
-        notes.append(f"Modified residues are rebuilt as their parents: {names}.")
-    return tuple(notes)
+def rebuild(
+    whole: WholeModel, chain: str | None, options: Options, progress: Progress
+) -> Rebuilt:
+    """Build the part that `options` names anew."""
+    from e2efold.prediction.rebuilding import pipeline
+
+    return pipeline.rebuild(
+        whole,
+        options,
+        progress,
+        residues=options.residues,
+        sequence=options.sequence,
+        chain=chain,
+        restraints=options.restraints,
+    )

@@ -8,18 +8,21 @@ import numpy as np
 
 from e2efold.molecule.estimate import Estimate
 from e2efold.molecule.pairs import BasePairs
+from e2efold.molecule.restraints import Ranges
 from e2efold.molecule.structure import Structure
 from e2efold.network.interface import Confidence, Evidence, Model
 from e2efold.prediction.options import Options
+from e2efold.prediction.restraining import restrained
 from e2efold.prediction.unpairing import estimate_without
 from e2efold.secondary.decoding import alternatives
 
 
 @dataclass(frozen=True, eq=False)
 class StatedEvidence(Evidence):
-    """With the bases marked `x`, which no network can be told of."""
+    """With the bases marked `x` and the distances, which no network can be told of."""
 
     unpaired: tuple[int, ...] = ()
+    ranges: Ranges | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +54,8 @@ def trials(
     progress: Callable[[str], None],
 ) -> Iterator[Trial]:
     """Run the network on each variant in turn: a long RNA's distograms are large."""
-    unpaired = evidence.unpaired if isinstance(evidence, StatedEvidence) else ()
+    stated = isinstance(evidence, StatedEvidence) and evidence
+    unpaired, ranges = (stated.unpaired, stated.ranges) if stated else ((), None)
     first = None
     for k, (variant, seed) in enumerate(variants(evidence, count, options.seed), 1):
         progress("Running the network" + (f" ({k} of {count})" if count > 1 else ""))
@@ -61,7 +65,8 @@ def trials(
             seed=seed,
             converge=options.converge,
         )
-        estimate = estimate_without(run, variant, unpaired)
+        run_unpaired = partial(estimate_without, run, unpaired=unpaired)
+        estimate = restrained(run_unpaired, variant, ranges)
         assumed = variant.pairs_given and not evidence.pairs_given
         yield Trial(variant, estimate, first if assumed else None)
         first = first or estimate

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from e2efold.errors import ChemistryError
 from e2efold.molecule.estimate import Estimate
 from e2efold.molecule.nucleotides import C5, GLYCOSIDIC_N, O3, O5
+from e2efold.molecule.restraints import Ranges
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.molecule.structure import Structure
 from e2efold.network.interface import Evidence
@@ -51,7 +52,12 @@ def estimate_without(
 
 
 def opened(
-    structure: Structure, unpaired: tuple[int, ...], *, seed: int, minimize: bool
+    structure: Structure,
+    unpaired: tuple[int, ...],
+    *,
+    seed: int,
+    minimize: bool,
+    ranges: Ranges | None = None,
 ) -> Structure:
     """Swing out the marked bases that their neighbours still hold in a pair."""
     for angle in SWINGS if unpaired else ():
@@ -63,7 +69,7 @@ def opened(
             atoms[i] = _swung(atoms, i, angle)
         try:
             swung = replace(structure, coordinates=atoms)
-            structure = repair(swung, seed=seed, minimize=minimize)
+            structure = repair(swung, seed=seed, minimize=minimize, ranges=ranges)
         except ChemistryError:
             continue
     return structure

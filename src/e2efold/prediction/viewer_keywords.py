@@ -3,25 +3,37 @@
 from e2efold.prediction.option import Kind, Option
 from e2efold.prediction.options import OPTIONS, options_of
 
+DRAWN_REACH = 12.0
+"""In Å: a little more than from C1' to C1' across a base pair."""
 OWN = {
+    "within": Option(
+        Kind.NUMBER,
+        "predict rebuild",
+        "R",
+        "The greatest distance, in Å, for restraints that are drawn in the viewer. "
+        f"Default: {DRAWN_REACH:g}.",
+    ),
     "name": Option(
-        Kind.TEXT, "predict fit refine debfold", "TEXT", "The result's name."
+        Kind.TEXT, "predict fit refine rebuild debfold", "TEXT", "The result's name."
     ),
     "results_directory": Option(
         Kind.FOLDER,
-        "predict fit refine",
+        "predict fit refine rebuild",
         "DIR",
         "Also write the model and its side files there. No file is replaced.",
     ),
     "save": Option(
-        Kind.NEW_FILE, "debfold", "FILE", "Write .dbn, .ct, .bpseq, .json or .svg."
+        Kind.NEW_FILE,
+        "debfold inspect",
+        "FILE",
+        "Write .dbn, .ct, .json or .svg; debfold also .bpseq.",
     ),
     "build": Option(
         Kind.FLAG, "debfold", "", "Go on to a 3D model with these pairs.", False
     ),
     "wait": Option(
         Kind.FLAG,
-        "predict fit refine debfold shell",
+        "predict fit refine rebuild inspect debfold shell",
         "",
         "By default a typed command returns at once, while a script waits.",
     ),

@@ -76,6 +76,33 @@ def e2efold_refine(model: str, *, _self: Any = cmd, **options: Any) -> Any:
     return _call(_self, "refine", model, **options)
 
 
+def e2efold_rebuild(residues: str, *, _self: Any = cmd, **options: Any) -> Any:
+    """
+    DESCRIPTION
+
+        Build selected residues anew, in a copy of their model. Given a whole object,
+        build what it lacks, or give it a new sequence.
+
+    USAGE
+
+        e2efold_rebuild SELECTION [, OPTION=VALUE ...]
+    """
+    return _call(_self, "rebuild", residues, **options)
+
+
+def e2efold_inspect(model: str, *, _self: Any = cmd, **options: Any) -> Any:
+    """
+    DESCRIPTION
+
+        List any RNA's base pairs and faults, and its fit to a map.
+
+    USAGE
+
+        e2efold_inspect SELECTION [, OPTION=VALUE ...]
+    """
+    return _call(_self, "inspect", model, **options)
+
+
 def e2efold_compare(model: str, to: str, move: Any = 1, *, _self: Any = cmd) -> Any:
     """
     DESCRIPTION
@@ -89,7 +116,9 @@ def e2efold_compare(model: str, to: str, move: Any = 1, *, _self: Any = cmd) -> 
     return _call(_self, "compare", model, to, move)
 
 
-def e2efold_show(view: str, model: str = "", *, _self: Any = cmd) -> None:
+def e2efold_show(
+    view: str, model: str = "", save: str = "", *, _self: Any = cmd
+) -> None:
     """
     DESCRIPTION
 
@@ -98,9 +127,10 @@ def e2efold_show(view: str, model: str = "", *, _self: Any = cmd) -> None:
     USAGE
 
         e2efold_show plddt|deviation|lddt|support|correlation [, MODEL]
-        e2efold_show pairs|diagram|pae|report|sample [, MODEL]
+        e2efold_show pairs|pae|report|sample [, MODEL]
+        e2efold_show diagram|symbols|differences [, MODEL [, save=X.svg]]
     """
-    _call(_self, "show", view, model)
+    _call(_self, "show", view, model, save)
 
 
 def e2efold_save(directory: str, model: str = "", *, _self: Any = cmd) -> None:
@@ -190,12 +220,18 @@ def __init_plugin__(_application: object = None) -> None:
     """For the Plugin Manager. Importing this package has done all there is to do."""
 
 
-_list_options(e2efold, "predict")
-_list_options(debfold, "debfold")
-_list_options(e2efold_fit, "fit")
-_list_options(e2efold_refine, "refine")
-for _job in (e2efold, debfold, e2efold_fit, e2efold_refine, e2efold_shell):
+for _job, _command in {
+    e2efold: "predict",
+    debfold: "debfold",
+    e2efold_fit: "fit",
+    e2efold_refine: "refine",
+    e2efold_rebuild: "rebuild",
+    e2efold_inspect: "inspect",
+}.items():
+    _list_options(_job, _command)
     cmd.extend(_job.__name__, _as_typed(_job))
+    cmd.auto_arg[0][_job.__name__] = cmd.auto_arg[0]["zoom"]
+cmd.extend(e2efold_shell.__name__, _as_typed(e2efold_shell))
 for _other in (
     e2efold_compare,
     e2efold_show,
@@ -204,8 +240,7 @@ for _other in (
     e2efold_panel,
 ):
     cmd.extend(_other.__name__, _other)
-for _name in ("e2efold", "debfold", "e2efold_fit", "e2efold_refine", "e2efold_compare"):
-    cmd.auto_arg[0][_name] = cmd.auto_arg[0]["zoom"]
+cmd.auto_arg[0]["e2efold_compare"] = cmd.auto_arg[0]["zoom"]
 remember_loaded_files()
 if plugins.HAVE_QT:
     cmd._call_in_gui_thread(_add_menu_item)

@@ -13,7 +13,9 @@ from e2efold.errors import InputError
 from e2efold.formats.text import is_file
 from e2efold.prediction.option import Kind, Sphere, parse_sphere
 from e2efold.prediction.viewer_keywords import keywords_of
-from e2efold.pymol_plugin.objects import PymolMap, PymolStructure
+from e2efold.pymol_plugin.drawing import drawn_lines
+from e2efold.pymol_plugin.maps import PymolMap
+from e2efold.pymol_plugin.objects import PymolStructure
 from e2efold.pymol_plugin.viewer import PymolViewer, unquoted
 from e2efold.pymol_plugin.window import Repeated
 from e2efold.viewer.chains import Chains, one_structure
@@ -25,6 +27,8 @@ JOBS = {
     "e2efold": "predict",
     "fit": "fit",
     "refine": "refine",
+    "rebuild": "rebuild",
+    "inspect": "inspect",
     "debfold": "debfold",
     "shell": "shell",
 }
@@ -69,6 +73,12 @@ class Grammar:
     def refine(self, model: str, **options: Any) -> list[str] | None:
         return _names(self.commands.revise("refine", self._chains(model), **options))
 
+    def rebuild(self, part: str, **options: Any) -> list[str] | None:
+        return _names(self.commands.revise("rebuild", self._chains(part), **options))
+
+    def inspect(self, model: str, **options: Any) -> Any:
+        return self.commands.inspect(self._chains(model), **options)
+
     def debfold(self, source: str, **options: Any) -> Any:
         result = self.commands.debfold(self._source(source), **options)
         return _names(result) if options.get("build") else result
@@ -77,8 +87,8 @@ class Grammar:
         chains = self._chains(model), self._chains(native)
         return self.commands.compare(*chains, move=_truth(move))
 
-    def show(self, view: str, model: str) -> None:
-        self.commands.display.show(view.lower(), self._model(model))
+    def show(self, view: str, model: str, save: str) -> None:
+        self.commands.display.show(view.lower(), self._model(model), save)
 
     def save(self, folder: str, model: str) -> None:
         if folder == "browse":
@@ -108,6 +118,7 @@ class Grammar:
             Kind.ATOMS: self._atoms,
             Kind.MAP: self._map,
             Kind.REGION: self._region,
+            Kind.RESTRAINTS: lambda text: drawn_lines(self.cmd, text) or text,
         }
         known = keywords_of(JOBS[command])
         values: dict[str, list[str]] = defaultdict(list)

@@ -1,29 +1,26 @@
-"""PyMOL's molecules and maps, as `e2efold.viewer.host` describes them."""
+"""PyMOL's molecules, as `e2efold.viewer.host` describes them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 from uuid import uuid4
 
 import numpy as np
 
+from e2efold.molecule.restraints import AtomId
 from e2efold.molecule.structure import ResidueId
+from e2efold.pymol_plugin.drawing import draw_lines, show_key
 from e2efold.pymol_plugin.loaded_files import file_of
 from e2efold.pymol_plugin.residues import Group, residues_of
-from e2efold.viewer.colours import NO_VALUE, PAIR_COLOURS, Scheme
+from e2efold.viewer.colours import NO_VALUE, PAIR_COLOURS, UNMET_COLOUR, Scheme
 from e2efold.viewer.host import Atom, Rung, Spec, rigid_motion
 from e2efold.viewer.strands import strand_ids
-
-if TYPE_CHECKING:
-    from e2efold.formats.maps import DensityMap
 
 TAG_PREFIX = "_e2efold_"
 RGB_COLOUR = 0x40000000
 """Marks a colour index as 0xRRGGBB."""
-SESSION_CORNERS = 6
-"""Where a map state's session record has the eight corners of its grid."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +69,21 @@ class PymolStructure:
     def residues(self, chain: str) -> list[list[Atom]]:
         return list(map(_heavy_atoms, self._groups(chain)))
 
+    def all_residues(self) -> Iterator[tuple[bool, list[Atom]]]:
+        for id_, atoms in self.by_id().items():
+            yield True, [_atom(id_, atom) for atom in atoms]
+        state = self.cmd.get_object_state(self.name)
+        for kind in ("polymer and not polymer.nucleic", "not polymer"):
+            selection = f"model {self.name} and {kind}"
+            atoms = self.cmd.get_model(selection, state).atom
+            for _, members in groupby(
+                atoms, lambda a: (a.segi, a.chain, a.resi, a.resn)
+            ):
+                own = list(members)
+                insertion = own[0].resi.lstrip("-0123456789")
+                id_ = ResidueId(own[0].chain or "A", own[0].resi_number, insertion)
+                yield kind != "not polymer", [_atom(id_, atom) for atom in own]
+
     def by_id(self, chains: Sequence[str] | None = None) -> dict[ResidueId, list[Any]]:
         """The atoms of some chains or of all, by the engine's name for each residue."""
         found: dict[ResidueId, list[Any]] = {}
@@ -111,6 +123,7 @@ class PymolStructure:
         self.cmd.alter(self.tag, "color = f(index)", space={"f": colour_of})
         self.cmd.recolor(self.tag)
         if self.name in self.cmd.get_names("objects", enabled_only=1):
+            show_key(self.cmd, scheme)
             print(f" Coloured by {scheme.legend}.")
 
     def draw_pairs(self, rungs: Sequence[Rung]) -> None:
@@ -122,16 +135,23 @@ class PymolStructure:
             if atom.name in ("C1'", "C1*")
         }
         for kind, colour in PAIR_COLOURS.items():
-            self.cmd.delete(name := f"{group}_{kind}")
-            for first, second, its_kind in rungs:
-                if its_kind == kind and first in sugars and second in sugars:
-                    ends = sugars[first], sugars[second]
-                    self.cmd.distance(name, *ends, label=0, zoom=0)
-            if name in self.cmd.get_names("objects"):
-                self.cmd.set("dash_color", f"0x{colour[1:]}", name)
-                self.cmd.set("dash_gap", 0, name)
-                self.cmd.set("dash_radius", 0.5, name)
+            ends = (
+                (sugars[first], sugars[second])
+                for first, second, its_kind in rungs
+                if its_kind == kind and first in sugars and second in sugars
+            )
+            name = f"{group}_{kind}"
+            if draw_lines(self.cmd, name, ends, colour, gap=0, radius=0.5):
                 self.cmd.group(group, name)
+
+    def draw_unmet(self, ends: Sequence[tuple[AtomId, AtomId]]) -> None:
+        def named(end: AtomId) -> str:
+            residue = ResidueId(end.chain or "A", end.number, end.insertion)
+            return f"({self._named(residue)} and name {end.atom})"
+
+        lines = [(named(first), named(second)) for first, second in ends]
+        present = (pair for pair in lines if all(map(self.cmd.count_atoms, pair)))
+        draw_lines(self.cmd, f"{self.name}_unmet", present, UNMET_COLOUR, radius=0.3)
 
     def move(self, motion: np.ndarray) -> None:
         dragged = np.eye(4)
@@ -153,16 +173,29 @@ class PymolStructure:
                 self.cmd.disable(" ".join(members))
         self.cmd.enable(self.name)
 
-    def grey_command(self, chains: Sequence[str]) -> str:
-        return f"color grey80, {self.spec(chains)}"
+    def grey(self, chains: Sequence[str]) -> None:
+        self.cmd.color(f"0x{NO_VALUE[1:]}", f"{self.spec(chains)} and polymer.nucleic")
 
-    def select_command(self, residue: ResidueId) -> str:
-        atoms = self.by_id().get(residue, ())
-        number = str(residue.number).replace("-", "\\-")
-        named = f"{self._chain(residue.chain)} and resi {number}{residue.insertion}"
-        if atoms and self.cmd.count_atoms(named) != len(atoms):
-            named = f"{self.name} and index {'+'.join(str(a.index) for a in atoms)}"
-        return f"select sele, {named}, enable=1"
+    def select_commands(
+        self, groups: Sequence[Sequence[ResidueId]], centre: bool
+    ) -> list[str]:
+        """By number or, where that would select other atoms too, by index."""
+        known, commands = self.by_id(), []
+        for group in groups:
+            atoms = [atom for residue in group for atom in known.get(residue, ())]
+            chains = groupby(group, lambda residue: residue.chain)
+            named = " or ".join(f"({self._named(*own)})" for _, own in chains)
+            if atoms and self.cmd.count_atoms(named) != len(atoms):
+                named = f"{self.name} and index {'+'.join(str(a.index) for a in atoms)}"
+            commands.append(
+                f"select sele, {named}, enable=1" + "; zoom sele, 8" * centre
+            )
+        return commands
+
+    def _named(self, *residues: ResidueId) -> str:
+        """Some residues of one chain."""
+        numbers = (f"{r.number}{r.insertion}".replace("-", "\\-") for r in residues)
+        return f"{self._chain(residues[0].chain)} and resi {'+'.join(numbers)}"
 
     @property
     def _nucleic(self) -> str:
@@ -179,54 +212,17 @@ class PymolStructure:
         return residues_of(self.cmd, selection, state, self.file)
 
 
-@dataclass(frozen=True)
-class PymolMap:
-    """An `OpenMap`."""
-
-    cmd: Any
-    name: str
-
-    @property
-    def is_open(self) -> bool:
-        return self.name in self.cmd.get_names_of_type("object:map")
-
-    def spec(self) -> Spec:
-        return Spec(self.name)
-
-    def density(self) -> "DensityMap":
-        from e2efold.formats.maps import DensityMap
-
-        values = self.cmd.get_volume_field(self.name)
-        return DensityMap(values, (self._matrix(dragged=False) @ self._grid)[:3])
-
-    def grid_to_scene(self) -> np.ndarray:
-        return self._matrix(dragged=True) @ self._grid
-
-    def _matrix(self, dragged: bool) -> np.ndarray:
-        matrix = self.cmd.get_object_matrix(self.name, 1, int(dragged))
-        return np.reshape(matrix, (4, 4))
-
-    @cached_property
-    def _grid(self) -> np.ndarray:
-        """From indices to the map's own space. Only a session tells its skew."""
-        session = self.cmd.get_session(self.name, partial=1, binary=1)
-        (entry,) = (
-            entry for entry in session["names"] if entry and entry[0] == self.name
-        )
-        corners = np.reshape(entry[5][2][0][SESSION_CORNERS], (8, 3))
-        steps = np.array(self.cmd.get_volume_field(self.name, copy=0).shape) - 1
-        return rigid_motion((corners[[1, 2, 4]] - corners[0]).T / steps, corners[0])
-
-
 def _heavy_atoms(group: Group) -> list[Atom]:
     """Of alternate locations, the first."""
     residue, found = group[0], dict[str, Atom]()
     for a in group[1]:
         if a.symbol not in ("H", "D"):
-            found.setdefault(
-                a.name, Atom(residue, a.resn, a.name, a.symbol, a.coord, a.b)
-            )
+            found.setdefault(a.name, _atom(residue, a)._replace(altloc=""))
     return list(found.values())
+
+
+def _atom(residue: ResidueId, a: Any) -> Atom:
+    return Atom(residue, a.resn, a.name, a.symbol, a.coord, a.b, a.q, a.alt)
 
 
 def _tags(cmd: Any) -> list[str]:

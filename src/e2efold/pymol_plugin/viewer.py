@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 from pymol import colorprinting
 
-from e2efold.pymol_plugin.objects import PymolMap, PymolStructure
+from e2efold.pymol_plugin.maps import PymolMap
+from e2efold.pymol_plugin.objects import PymolStructure
 from e2efold.pymol_plugin.window import has_window
 from e2efold.viewer.host import Command, Spec
 from e2efold.viewer.report import Link, Report
 
+OUR_LINES = re.compile(r"_(unmet|pairs_[a-z]+)$")
 PLAIN_TEXT = re.compile(r"[\w.&/:~+-]+( [\w./-]+)*")
 
 
@@ -22,6 +24,7 @@ class PymolViewer:
     """A `Viewer`, for one instance of PyMOL."""
 
     python = sys.executable
+    selection = Spec("sele")
 
     def __init__(self, cmd: Any, open_panel: Callable[[], None]) -> None:
         self.cmd, self._open_panel = cmd, open_panel
@@ -31,9 +34,15 @@ class PymolViewer:
     def has_window(self) -> bool:
         return has_window()
 
-    def structures(self) -> list[PymolStructure]:
-        names = self.cmd.get_object_list("polymer.nucleic") or ()
+    def structures(self, any_kind: bool = False) -> list[PymolStructure]:
+        names = self.cmd.get_object_list("all" if any_kind else "polymer.nucleic") or ()
         return [PymolStructure.named(self.cmd, name) for name in names]
+
+    def drawn_lines(self) -> list[tuple[str, Spec]]:
+        names = self.cmd.get_names_of_type("object:measurement")
+        own = [name for name in names if not OUR_LINES.search(name)]
+        every = [("All distances", Spec(" ".join(own)))] if own[1:] else []
+        return every + [(name, Spec(name)) for name in own]
 
     def maps(self) -> list[PymolMap]:
         return [PymolMap(self.cmd, n) for n in self.cmd.get_names_of_type("object:map")]
@@ -47,6 +56,8 @@ class PymolViewer:
             own = self._unused(f"{group}_{rank}") if texts[1:] else group
             cmd.load_raw(text, "cif", own, zoom=0, multiplex=0)
             cmd.show_as("cartoon", f"model {own}")
+            cmd.show("sticks", f"model {own} and organic")
+            cmd.show("spheres", f"model {own} and inorganic")
             cmd.set("cartoon_ring_mode", 3, own)
             models.append(PymolStructure.named(cmd, own))
             models[-1].move(motion)
@@ -94,7 +105,7 @@ class PymolViewer:
             views = "|".join(dict.fromkeys(str(show.arguments[0]) for show in shows))
             hint = Command("e2efold show", (Spec(views), shows[0].arguments[1]))
             report = report.extended([("Next", self.spell(hint))])
-        print(f" {report.text()}")
+        print(f" {report.text(links)}")
 
     def show_panel(self) -> None:
         self._open_panel()
@@ -119,7 +130,7 @@ def unquoted(text: str) -> str:
 def _word(value: object) -> str:
     """PyMOL's parser heeds brackets and quotes even within quotes, so escape them."""
     text = str(int(value) if isinstance(value, bool) else value)
-    if isinstance(value, Spec) or PLAIN_TEXT.fullmatch(text):
+    if isinstance(value, Spec | tuple) or PLAIN_TEXT.fullmatch(text):
         return text
     special = r"""[][(){}"';,\\\x00-\x1f]"""
     return 'u"{}"'.format(re.sub(special, lambda m: f"\\x{ord(m[0]):02x}", text))

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -28,15 +28,6 @@ from e2efold.scoring.trace import breaks, trace_atom
 
 HEAP_RADIUS, HEAP_RESIDUES = 3.0, 10
 """With so many residues this close to each, in Å, every atom clashes with thousands."""
-
-
-class Fit(Protocol):
-    """How a structure agrees with a map, such as a `cryoem.map_fit.MapFit`."""
-
-    @property
-    def correlation(self) -> float: ...
-
-    def to_dict(self) -> dict[str, Any]: ...
 
 
 class Item(NamedTuple):
@@ -73,7 +64,6 @@ class Inspection:
     clashes: tuple[Fault, ...]
     """The worst first."""
     entanglements: tuple[Fault, ...]
-    map_fit: Fit | None = None
     notes: tuple[str, ...] = ()
 
     @property
@@ -113,7 +103,6 @@ class Inspection:
             "clashscore": round(self.clashscore, 2),
             "clashes": list(map(_fault_dict, self.clashes)),
             "entanglements": list(map(_fault_dict, self.entanglements)),
-            "map_fit": self.map_fit and self.map_fit.to_dict(),
             "notes": list(self.notes),
         }
 
@@ -183,8 +172,6 @@ class Inspection:
             Item(str(fault), fault.residues) for fault in self.entanglements
         )
         yield Section("Entanglements", _count(len(tangles)), tangles)
-        if self.map_fit is not None:
-            yield Section("Map fit", f"correlation {self.map_fit.correlation:.3f}")
 
     def _item(self, residues: tuple[int, ...], tail: str = "") -> Item:
         """Such as `U8-A14 tWH`, or `A:U8-B:A14 tWH` in a complex."""
@@ -197,8 +184,8 @@ class Inspection:
         return Item("-".join(names) + tail, residues)
 
 
-def inspect(structure: Structure, map_fit: Fit | None = None) -> Inspection:
-    """Find its pairs, stacks and faults. `map_fit` is passed on to the report."""
+def inspect(structure: Structure) -> Inspection:
+    """Find its pairs, stacks and faults."""
     _refuse_heap(structure)
     pairs = find_pairs(structure)
     quartets = find_quartets(structure.sequence.letters, pairs)
@@ -213,7 +200,6 @@ def inspect(structure: Structure, map_fit: Fit | None = None) -> Inspection:
         pucker_outliers=tuple(pucker_outliers(structure).tolist()),
         clashes=tuple(find_clashes(structure)),
         entanglements=tuple(find_entanglements(structure, helices)),
-        map_fit=map_fit,
         notes=tuple(_notes(structure)),
     )
 

@@ -65,6 +65,17 @@ class Chains:
         """Other residues of the same structure."""
         return replace(self, residues=frozenset(residues))
 
+    def as_choice(self) -> tuple[str | None, frozenset[ResidueId] | None]:
+        """As the shell's `--chain` and `--residues`. Whole chains need no second."""
+        if self.residues is None:
+            return None, None
+        ids = parse_structure(self._text(), source=self.label).residue_ids
+        names = dict.fromkeys(id_.chain for id_ in ids if id_ in self.residues)
+        if not names:
+            raise InputError(f"No RNA residue of {self.label} is chosen.")
+        own = frozenset(id_ for id_ in ids if id_.chain in names)
+        return ",".join(names), None if own <= self.residues else own & self.residues
+
     def read(self) -> Structure:
         """The residues where the scene shows them now."""
         return self.read_file().structure

@@ -9,6 +9,8 @@ RAMP = ("#ff0000", "#ffa500", "#ffff00", "#6495ed", "#0000ff")
 """From bad to good: ChimeraX's `alphafold` palette."""
 RAMP_NAMES = ("red", "orange", "yellow", "light blue", "blue")
 NO_VALUE = "#bebebe"
+UNMET_COLOUR = "#e0301e"
+MAP_COLOUR, MAP_TRANSPARENCY = "#c8ccd4", 0.75
 PAIR_COLOURS = {
     "formed": "#8c3fc0",
     "confirmed": "#009e73",

@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from e2efold.errors import E2EFoldError, InputError
 from e2efold.formats.dot_bracket import split_marks
 from e2efold.formats.pairs import read_marks
@@ -14,18 +16,23 @@ from e2efold.formats.results import Protected, Result
 from e2efold.formats.sequences import Record, check_length, read_record
 from e2efold.formats.text import check_writable, file_stem, file_suffix
 from e2efold.molecule.sequence import MAX_LENGTH_2D, MAX_LENGTH_3D
+from e2efold.prediction import inspecting
+from e2efold.prediction.report import comparison_rows
 from e2efold.prediction.result import made_by_compact
 from e2efold.prediction.stated_pairs import StatedPairs
 from e2efold.scoring.base_pairs import find_base_pairs
 from e2efold.scoring.compare import compare
 from e2efold.secondary.result import SUFFIXES
-from e2efold.viewer.card import Card, comparison_values, is_prediction
+from e2efold.viewer.card import Card, is_prediction
 from e2efold.viewer.chains import Chains, closest_native
-from e2efold.viewer.display import Display, save_result
+from e2efold.viewer.display import Display
+from e2efold.viewer.files import save_result
 from e2efold.viewer.frames import Frame, ModelFrame, NativeFrame
 from e2efold.viewer.host import OpenStructure, Viewer, Watcher, rigid_motion
 from e2efold.viewer.job_options import apart_from, engine_options
-from e2efold.viewer.report import Report, comparison_rows
+from e2efold.viewer.opened import own_card
+from e2efold.viewer.report import Report
+from e2efold.viewer.scene_text import whole_text
 from e2efold.viewer.tracker import Tracker
 
 Source = str | Chains
@@ -33,7 +40,7 @@ Source = str | Chains
 Models = Sequence[OpenStructure] | None
 """The samples, best first; None if the job was not waited for."""
 NO_NATIVE = "none"
-SUFFIX_OF = {"fit": "fit", "refine": "refined"}
+SUFFIX_OF = {"fit": "fit", "refine": "refined", "rebuild": "rebuilt"}
 
 
 class Commands:
@@ -89,20 +96,42 @@ class Commands:
         results_directory: str | None = None,
         **keywords: Any,
     ) -> Models:
-        """`fit` or `refine` a copy of an open model."""
+        """`fit`, `refine` or `rebuild` some RNA in a copy of an open model."""
         options, _, frame = engine_options(command, keywords)
         if command == "fit" and frame is None:
             raise InputError("Name the map to fit into, and its resolution.")
-        file = model.read_file()
-        if frame:  # so that a model that lies in the density still does
-            motion = frame.from_scene
-            moved = file.structure.moved(motion[:3, :3], motion[:3, 3])
-            file = replace(file, structure=moved)
-        check_length(len(file.structure), MAX_LENGTH_3D)
+        motion = frame.from_scene if frame else np.eye(4)
         name = name or f"{file_stem(model.structure.name)}_{SUFFIX_OF[command]}"
-        arguments = command, name, file, options
-        place = frame or ModelFrame(model)
+        place = frame or ModelFrame(Chains(model.structure))
+        text = whole_text(model.structure, motion)
+        if command == "rebuild":
+            chains, residues = model.as_choice()
+            arguments: tuple = name, text, chains, replace(options, residues=residues)
+            return self._model(name, command, arguments, place, results_directory, wait)
+        part = model.read().moved(motion[:3, :3], motion[:3, 3])
+        check_length(len(part), MAX_LENGTH_3D)
+        arguments = command, name, text, part, options
         return self._model(name, "revise", arguments, place, results_directory, wait)
+
+    def inspect(
+        self, model: Chains, *, wait: bool, save: str | None = None, **keywords: Any
+    ) -> Any:
+        """Annotate and validate open RNA. If waited for, return its dot-bracket."""
+        options, _, frame = engine_options("inspect", keywords)
+        path = Path(save).expanduser().absolute() if save else None
+        if path:
+            inspecting.check_output(path, model.structure.file, options)
+        file = model.read_file()
+        if frame:
+            turn, shift = frame.from_scene[:3, :3], frame.from_scene[:3, 3]
+            file = replace(file, structure=file.structure.moved(turn, shift))
+
+        def show(found: tuple) -> str:
+            self.display.show_findings(model.structure, *found)
+            return found[0].sequence.split(found[0].pairs.dot_bracket())
+
+        arguments = file, model.label, options, path
+        return self.tracker.run(model.label, "inspect", arguments, show, wait)
 
     def compare(self, model: Chains, native: Chains, *, move: bool = True) -> Any:
         """Score any model against a native and, with `move`, lay it on the native."""
@@ -115,9 +144,9 @@ class Commands:
         scores = compare(ours, native.read())
         if move:
             model.structure.move(rigid_motion(scores.rotation, scores.translation))
-        rows = comparison_rows(scores, native.label, in_place=not move)
+        rows = comparison_rows(scores.to_dict(), native.label, in_place=not move)
         title = f"E2EFold: {model.label} compared, {len(ours)} nt"
-        earlier, notes = Card.of(model.structure), scores.notes
+        earlier, notes = own_card(model.structure), scores.notes
         made = earlier.result.scores if earlier and earlier.result else {}
         if made.get("model") == "compact" or made_by_compact(model.structure.file):
             notes += native.training_notes
@@ -126,8 +155,8 @@ class Commands:
             ours.sequence,
             ours.residue_ids,
             find_base_pairs(ours),
-            comparison_values(scores),
-        ).merged_into(earlier)
+        ).with_comparison(scores, f"{model.label} against {native.label}")
+        card = card.merged_into(earlier)
         card.attach(model.structure)
         self.display.report(card, model.structure)
         return scores

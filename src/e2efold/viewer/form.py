@@ -1,68 +1,21 @@
 """The panel's inputs, and the commands that they spell."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from e2efold.errors import InputError
 from e2efold.formats.sequences import DEFAULT_NAME, read_record
 from e2efold.formats.text import is_file
+from e2efold.prediction.option import parse_sphere
 from e2efold.prediction.options import MOST_SAMPLES
 from e2efold.prediction.stated_pairs import StatedPairs
+from e2efold.prediction.viewer_keywords import DRAWN_REACH
 from e2efold.viewer.card import is_prediction
 from e2efold.viewer.host import Command, Spec, Viewer, label_of
+from e2efold.viewer.menu import Choice, Menu
 from e2efold.viewer.qt import QtWidgets
-
-Choice = tuple[str, object]
-"""What a menu shows, and the argument that it stands for; None for the default."""
-BROWSE = "Choose a file…"
-
-
-class Menu(QtWidgets.QComboBox):
-    """Choices that follow what is open in the viewer."""
-
-    def __init__(
-        self, choices: Callable[[], list[Choice]], browse: bool = False
-    ) -> None:
-        super().__init__()
-        self._choices, self._browse = choices, browse
-        self._files: list[Choice] = []
-        self._values: list[object] = []
-        policy = QtWidgets.QComboBox.SizeAdjustPolicy
-        self.setSizeAdjustPolicy(policy.AdjustToMinimumContentsLengthWithIcon)
-        self.activated.connect(self._ask_for_file)
-        self.refresh()
-
-    @property
-    def value(self) -> object:
-        """The chosen argument. One that has been closed since is an error."""
-        label, value = self.currentText(), self._values[self.currentIndex()]
-        self.refresh()
-        if self.currentText() != label:
-            raise InputError(f"{label} is no longer open; choose again.")
-        return value
-
-    def refresh(self) -> None:
-        """List the choices anew, and keep the current one if it is still there."""
-        current, choices = self.currentText(), [*self._choices(), *self._files]
-        choices += [(BROWSE, None)] * self._browse
-        self._values = [value for _, value in choices]
-        self.blockSignals(True)
-        self.clear()
-        self.addItems([label for label, _ in choices])
-        self.setCurrentIndex(max(0, self.findText(current)))
-        self.blockSignals(False)
-        self.currentIndexChanged.emit(self.currentIndex())
-
-    def showPopup(self) -> None:
-        self.refresh()
-        super().showPopup()
-
-    def _ask_for_file(self) -> None:
-        if self.currentText() == BROWSE:
-            file, _ = QtWidgets.QFileDialog.getOpenFileName(self)
-            self._files = [(file, file)] if file else self._files
-            self.refresh()
-            self.setCurrentIndex(max(0, self.findText(file)))
 
 
 class Form(QtWidgets.QWidget):
@@ -71,7 +24,10 @@ class Form(QtWidgets.QWidget):
     def __init__(self, viewer: Viewer) -> None:
         super().__init__()
         self._viewer = viewer
-        self.source = Menu(lambda: [("Pasted sequence", None), *self._chains()], True)
+        self.source = Menu(
+            lambda: [("Pasted sequence", None), *self._chains(), self._selection()],
+            True,
+        )
         self.sequence = QtWidgets.QPlainTextEdit()
         self.sequence.setPlaceholderText("A sequence or FASTA record, & between chains")
         self.sequence.setFixedHeight(4 * self.fontMetrics().height())
@@ -84,8 +40,15 @@ class Form(QtWidgets.QWidget):
             True,
         )
         self.map = Menu(lambda: [("None", None), *self._maps()])
-        self.resolution = QtWidgets.QLineEdit()
-        self.resolution.setPlaceholderText("Resolution, Å")
+        self.resolution = _line("Resolution, Å")
+        self.new_sequence = _line("For Rebuild: the sequence that it is to have")
+        self.pairs = _line("Dot-bracket, or a file's path")
+        self.probing = Menu(lambda: [("None", None)], True)
+        self.reagent = Menu(lambda: [("SHAPE", "shape"), ("DMS", "dms")])
+        self.restraints = Menu(lambda: [("None", None), *viewer.drawn_lines()], True)
+        self.within = _line(f"Within {DRAWN_REACH:g} Å")
+        self.region = _line("X,Y,Z,RADIUS, or atoms")
+        self.context = Menu(lambda: [("None", None), *self._models()], True)
         self.samples = QtWidgets.QSpinBox()
         self.samples.setRange(1, MOST_SAMPLES)
 
@@ -95,41 +58,96 @@ class Form(QtWidgets.QWidget):
         rows = {
             "RNA": [self.source],
             "": [self.sequence],
+            "Sequence": [self.new_sequence],
+            "Pairs": [self.pairs],
+            "Probing": [self.probing, self.reagent],
+            "Restraints": [self.restraints, self.within],
             "Model": [self.model, QtWidgets.QLabel("Samples"), self.samples],
             "Native": [self.native],
             "Templates": [self.templates],
             "Map": [self.map, self.resolution],
+            "Region": [self.region],
+            "Context": [self.context],
         }
+        self._labels = {}
         for row, (label, widgets) in enumerate(rows.items()):
             if label:
-                layout.addWidget(QtWidgets.QLabel(label), row, 0)
+                self._labels[widgets[0]] = QtWidgets.QLabel(label)
+                layout.addWidget(self._labels[widgets[0]], row, 0)
             for column, widget in enumerate(widgets, start=1):
                 span = 4 - column if widget is widgets[-1] else 1
                 layout.addWidget(widget, row, column, 1, span)
         layout.setColumnStretch(1, 1)
-        self.resolution.setMaximumWidth(8 * self.fontMetrics().height())
-        self.source.currentIndexChanged.connect(self._show_what_applies)
-        self.map.currentIndexChanged.connect(self._show_what_applies)
+        for short in (self.resolution, self.within, self.reagent):
+            short.setMaximumWidth(8 * self.fontMetrics().height())
+        for menu in (self.source, self.map, self.restraints):
+            menu.currentIndexChanged.connect(self._show_what_applies)
         self._show_what_applies()
 
     def e2efold(self) -> Command:
-        """The command that predicts a 3D structure."""
+        """Predict a 3D structure."""
         source, options = self._input(with_pairs=True)
-        options |= {
-            "model": self.model.value,
-            "align_to": self.native.value,
-            "templates": self.templates.value,
-            "in_map": self.map.value,
-            "samples": self.samples.value() if self.samples.value() > 1 else None,
-        }
-        if options["in_map"]:
-            options["resolution"] = self.resolution.text().strip().replace(",", ".")
-        return Command("e2efold", (source,), {k: v for k, v in options.items() if v})
+        options |= self._building() | self._probing()
+        options |= {"model": self.model.value, "align_to": self.native.value}
+        if self.map.value:
+            options["context"] = self.context.value
+        return _command("e2efold", source, options)
 
     def debfold(self) -> Command:
-        """The command that predicts base pairs."""
+        """Predict base pairs only. Any that are given are constraints."""
         source, options = self._input(with_pairs=False)
-        return Command("debfold", (source,), options)
+        options |= self._probing() | {"constraints": self._pairs()}
+        return _command("debfold", source, options)
+
+    def inspect(self) -> Command:
+        """List an open RNA's pairs and faults, and its fit to the map."""
+        return _command("e2efold inspect", self._open_rna(), self._in_map())
+
+    def rebuild(self) -> Command:
+        """Build the selection, a new sequence or what is missing, in a copy."""
+        sequence = self.new_sequence.text().strip()
+        options = {
+            "sequence": sequence if is_file(sequence) else "".join(sequence.split())
+        }
+        return _command("e2efold rebuild", self._open_rna(), options | self._building())
+
+    def _open_rna(self) -> Spec:
+        if not isinstance(chosen := self.source.value, Spec):
+            raise InputError("Choose an open chain, or the selection, as the RNA.")
+        return chosen
+
+    def _building(self) -> dict[str, Any]:
+        """What predicting and rebuilding both take."""
+        options = {
+            "restraints": self.restraints.value,
+            "templates": self.templates.value,
+            "samples": self.samples.value() if self.samples.value() > 1 else None,
+        }
+        if isinstance(options["restraints"], Spec):
+            options["within"] = _number(self.within)
+        if pairs := self._pairs():
+            options["pairs"] = pairs
+        return options | self._in_map()
+
+    def _pairs(self) -> str:
+        return self.pairs.text().strip()
+
+    def _probing(self) -> dict[str, Any]:
+        return {str(self.reagent.value): self.probing.value}
+
+    def _in_map(self) -> dict[str, Any]:
+        if not (chosen := self.map.value):
+            return {}
+        region: object = self.region.text().strip()
+        with suppress(InputError):
+            region = parse_sphere(str(region))
+        if isinstance(region, str) and re.search(r"[;\"]", region):
+            raise InputError("The region is four numbers, X,Y,Z,RADIUS, or some atoms.")
+        return {
+            "in_map": chosen,
+            "resolution": _number(self.resolution),
+            "region": Spec(region) if isinstance(region, str) else region,
+        }
 
     def _input(self, with_pairs: bool) -> tuple[object, dict[str, Any]]:
         """Pasted text becomes one line: a clean sequence, with its name and pairs."""
@@ -161,6 +179,36 @@ class Form(QtWidgets.QWidget):
     def _maps(self) -> list[Choice]:
         return [(label_of(m.spec(), m.name), m.spec()) for m in self._viewer.maps()]
 
+    def _models(self) -> list[Choice]:
+        whole = ((s.spec(), s.name) for s in self._viewer.structures(any_kind=True))
+        return [*((label_of(*one), one[0]) for one in whole), self._selection()]
+
+    def _selection(self) -> Choice:
+        return "The selection", self._viewer.selection
+
     def _show_what_applies(self) -> None:
-        self.sequence.setVisible(self.source.currentIndex() == 0)
-        self.resolution.setEnabled(self.map.currentIndex() > 0)
+        pasted, in_map = self.source.currentIndex() == 0, self.map.currentIndex() > 0
+        self.sequence.setVisible(pasted)
+        self.resolution.setEnabled(in_map)
+        self.within.setEnabled(self.restraints.currentIndex() > 0)
+        for widget, applies in (
+            (self.new_sequence, not pasted),
+            (self.region, in_map),
+            (self.context, in_map),
+        ):
+            widget.setVisible(applies)
+            self._labels[widget].setVisible(applies)
+
+
+def _line(hint: str) -> Any:
+    line = QtWidgets.QLineEdit()
+    line.setPlaceholderText(hint)
+    return line
+
+
+def _number(line: Any) -> str:
+    return line.text().strip().replace(",", ".")
+
+
+def _command(name: str, source: object, options: dict[str, Any]) -> Command:
+    return Command(name, (source,), {k: v for k, v in options.items() if v})

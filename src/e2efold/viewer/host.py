@@ -1,17 +1,18 @@
 """What the shared commands and panel ask of a viewer. Each adapter implements it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
+from e2efold.molecule.restraints import AtomId
 from e2efold.molecule.structure import ResidueId
 
 if TYPE_CHECKING:
     from e2efold.formats.maps import DensityMap
-    from e2efold.viewer.card import Card
+    from e2efold.viewer.card import Card, Picture
     from e2efold.viewer.colours import Scheme
     from e2efold.viewer.report import Link, Report
 
@@ -39,6 +40,8 @@ class Atom(NamedTuple):
     element: str
     position: Sequence[float]
     b_factor: float
+    occupancy: float = 1.0
+    altloc: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +50,14 @@ class SceneAtoms:
 
     label: str
     points: np.ndarray
+
+
+@dataclass(frozen=True)
+class DrawnLines:
+    """Pseudobonds or distances that the user has drawn, by the atoms that they join."""
+
+    label: str
+    ends: tuple[tuple[AtomId, AtomId], ...]
 
 
 class Rung(NamedTuple):
@@ -80,6 +91,9 @@ class OpenStructure(Protocol):
     def residues(self, chain: str) -> list[list[Atom]]:
         """The heavy atoms of each of a chain's nucleotides, whose ids may repeat."""
 
+    def all_residues(self) -> Iterable[tuple[bool, list[Atom]]]:
+        """Whether each is in a polymer, and all its atoms. RNA has our own ids."""
+
     def chain_names(self) -> list[str]:
         """Of all its chains, RNA or not."""
 
@@ -103,6 +117,9 @@ class OpenStructure(Protocol):
     def draw_pairs(self, rungs: Sequence[Rung]) -> None:
         """Replace the pairs drawn before."""
 
+    def draw_unmet(self, ends: Sequence[tuple[AtomId, AtomId]]) -> None:
+        """Draw the restraints that it does not meet."""
+
     def move(self, motion: np.ndarray) -> None:
         """Apply a rigid motion (4, 4) of the scene."""
 
@@ -112,11 +129,13 @@ class OpenStructure(Protocol):
     def show_alone(self) -> None:
         """Show this sample, and hide the others of its group."""
 
-    def grey_command(self, chains: Sequence[str]) -> str:
-        """The viewer's command that colours chains grey."""
+    def grey(self, chains: Sequence[str]) -> None:
+        """Colour chains so that they cannot be read against a key."""
 
-    def select_command(self, residue: ResidueId) -> str:
-        """The viewer's command that selects a residue."""
+    def select_commands(
+        self, groups: Sequence[Sequence[ResidueId]], centre: bool
+    ) -> list[str]:
+        """The viewer's commands that select each group of residues, and centre it."""
 
 
 class OpenMap(Protocol):
@@ -136,6 +155,9 @@ class OpenMap(Protocol):
     def grid_to_scene(self) -> np.ndarray:
         """From indices into `density().values` to where they are shown now, (4, 4)."""
 
+    def make_see_through(self) -> None:
+        """Show it so that it does not hide a model. A mesh is left as it is."""
+
 
 class Viewer(Protocol):
     """ChimeraX or PyMOL. All but `call_soon` is called on the viewer's own thread."""
@@ -147,7 +169,15 @@ class Viewer(Protocol):
     @property
     def has_window(self) -> bool: ...
 
-    def structures(self) -> Sequence[OpenStructure]: ...
+    @property
+    def selection(self) -> Spec:
+        """How commands name the selected atoms."""
+
+    def structures(self, any_kind: bool = False) -> Sequence[OpenStructure]:
+        """At least those that have RNA or, with `any_kind`, all."""
+
+    def drawn_lines(self) -> list[tuple[str, Spec]]:
+        """The label and specifier of each set of pseudobonds or distances."""
 
     def maps(self) -> Sequence[OpenMap]: ...
 
@@ -191,8 +221,8 @@ class Watcher(Protocol):
         self, card: "Card", structure: OpenStructure | None, links: Sequence["Link"]
     ) -> None: ...
 
-    def show_picture(self, view: str) -> None:
-        """Bring `diagram` or `pae` to the front."""
+    def show_picture(self, picture: "Picture | None") -> None:
+        """Bring a diagram to the front or, for None, the aligned error."""
 
 
 def label_of(spec: Spec, name: str) -> str:

@@ -4,14 +4,15 @@ from dataclasses import replace
 from typing import Any
 
 from e2efold.errors import InputError
+from e2efold.molecule.restraints import Restraint
 from e2efold.prediction.context import without_own_atoms
 from e2efold.prediction.option import Kind
 from e2efold.prediction.options import OPTIONS, Options
-from e2efold.prediction.viewer_keywords import ENGINE_NAMES, keywords_of
+from e2efold.prediction.viewer_keywords import DRAWN_REACH, ENGINE_NAMES, keywords_of
 from e2efold.templates.choice import NamedStructure
 from e2efold.viewer.chains import Chains
 from e2efold.viewer.frames import MapFrame
-from e2efold.viewer.host import SceneAtoms
+from e2efold.viewer.host import DrawnLines, SceneAtoms
 
 
 def engine_options(
@@ -26,6 +27,11 @@ def engine_options(
         raise InputError(f"{keyword} is not one of {', '.join(known)}.")
     given = {ENGINE_NAMES.get(k, k): v for k, v in keywords.items() if v is not None}
     frame, labels = None, {}
+    if isinstance(drawn := given.get("restraints"), DrawnLines):
+        most, labels["restraints"] = given.pop("within", DRAWN_REACH), drawn.label
+        given["restraints"] = [Restraint(*ends, 0.0, most) for ends in drawn.ends]
+    elif "within" in given:
+        raise InputError("`within` is for restraints that are drawn in the viewer.")
     if "map" in given:
         frame = MapFrame(given["map"])
         given["map"], labels["map"] = frame.density, frame.label

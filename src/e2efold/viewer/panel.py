@@ -8,8 +8,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from e2efold.errors import E2EFoldError
-from e2efold.formats.diagram import base_positions
-from e2efold.viewer.card import Card
+from e2efold.viewer.card import Card, Picture
 from e2efold.viewer.colours import SCHEMES
 from e2efold.viewer.commands import Commands
 from e2efold.viewer.form import Form
@@ -25,11 +24,14 @@ class Panel(QtWidgets.QWidget):
     def __init__(self, commands: Commands) -> None:
         super().__init__()
         self._commands, self._viewer = commands, commands.viewer
-        self._shown: tuple[Card, OpenStructure | None] | None = None
+        self._structure: OpenStructure | None = None
+        self._picture: Picture | None = None
         self.form = Form(self._viewer)
         self.fold_button = self._button("Fold in 3D", self.form.e2efold)
-        self.pairs_button = self._button("Base pairs only", self.form.debfold)
-        self.stop_button = self._button("Stop", lambda: Command("e2efold stop"))
+        self.pairs_button = self._button("Base pairs", self.form.debfold)
+        self.inspect_button = self._button("Inspect", self.form.inspect)
+        self.rebuild_button = self._button("Rebuild", self.form.rebuild)
+        self.stop_button = self._button("Stop", _stop)
         self.bar = QtWidgets.QProgressBar()
         self.bar.setRange(0, 0)
         self.bar.setFixedHeight(6)
@@ -66,27 +68,33 @@ class Panel(QtWidgets.QWidget):
     def show_card(
         self, card: Card, structure: OpenStructure | None, links: Sequence[Link]
     ) -> None:
-        self._shown = card, structure
+        self._structure = structure
         self.report.setHtml(card.report.html(links, self._viewer.spell))
-        bases = base_positions(card.sequence, card.pairs)
-        key = SCHEMES["plddt"] if "plddt" in card.values else None
-        self.diagram.show_diagram(card.diagram(), bases, key)
+        self._draw(card.diagram())
         text = card.aligned_error_text
         self.pictures.setTabEnabled(1, text is not None)
         if text is not None:
             labels = [f"{r.chain}:{r.number}{r.insertion}" for r in card.residue_ids]
             self.errors.show_errors(np.array(json.loads(text)["pae"]), labels)
 
-    def show_picture(self, view: str) -> None:
-        self.pictures.setCurrentWidget(self.errors if view == "pae" else self.diagram)
+    def show_picture(self, picture: Picture | None) -> None:
+        if picture:
+            self._draw(picture)
+        self.pictures.setCurrentWidget(self.diagram if picture else self.errors)
 
     def sizeHint(self) -> Any:
         line = self.fontMetrics().height()
-        return QtCore.QSize(26 * line, 44 * line)
+        return QtCore.QSize(26 * line, 48 * line)
 
     def _lay_out(self) -> None:
         buttons = QtWidgets.QHBoxLayout()
-        for button in (self.fold_button, self.pairs_button, self.stop_button):
+        for button in (
+            self.fold_button,
+            self.pairs_button,
+            self.inspect_button,
+            self.rebuild_button,
+            self.stop_button,
+        ):
             buttons.addWidget(button)
         results = QtWidgets.QSplitter(Qt.Orientation.Vertical)
         results.addWidget(self.report)
@@ -102,6 +110,7 @@ class Panel(QtWidgets.QWidget):
 
     def _button(self, text: str, command: Callable[[], Command]) -> Any:
         button = QtWidgets.QPushButton(text)
+        button.setToolTip(command.__doc__)
         button.clicked.connect(lambda: self._run(lambda: self._viewer.spell(command())))
         return button
 
@@ -110,10 +119,14 @@ class Panel(QtWidgets.QWidget):
         self._run(lambda: unquote(link.removeprefix(LINK_SCHEME)))
 
     def _select(self, base: int) -> None:
-        assert self._shown
-        card, structure = self._shown
+        assert self._picture
+        structure, residue = self._structure, self._picture.residues[base]
         if structure and structure.is_open:
-            self._run(lambda: structure.select_command(card.residue_ids[base]))
+            self._run(lambda: structure.select_commands([[residue]], centre=False)[0])
+
+    def _draw(self, picture: Picture) -> None:
+        self._picture, key = picture, SCHEMES.get(picture.key or "")
+        self.diagram.show_diagram(picture.svg, np.array(picture.points), key)
 
     def _run(self, spell: Callable[[], str]) -> None:
         self.show_progress(self._commands.tracker.progress)  # in place of an old error
@@ -126,3 +139,8 @@ class Panel(QtWidgets.QWidget):
         self.status.setText(text)
         self.status.setStyleSheet(style)
         self.status.setVisible(bool(text))
+
+
+def _stop() -> Command:
+    """End the running job and the queued ones."""
+    return Command("e2efold stop")

@@ -4,32 +4,24 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from html import escape
 from itertools import groupby
-from math import isnan
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 from urllib.parse import quote
 
 from e2efold.molecule.pairs import BasePairs
+from e2efold.prediction.report import Row
+from e2efold.scoring.labels import listed
 from e2efold.viewer.host import Command
 
-if TYPE_CHECKING:
-    from e2efold.prediction.result import Prediction, Sample
-    from e2efold.scoring.compare import Comparison
-
-Row = tuple[str, str]
-CONFIDENCE_WORDS = (
-    (90, "very high"),
-    (70, "locally confident"),
-    (50, "low"),
-    (0, "very low"),
-)
-"""pLDDT speaks of each residue's surroundings, not of how helices are arranged."""
 LINK_SCHEME = "cxcmd:"
 GREY = "#777777"
 """Legible on both light and dark logs."""
 
 
 class Link(NamedTuple):
-    """A next step, such as `Colour by` `pLDDT`, and its command."""
+    """A next step, such as `Colour by` `pLDDT`, and its command.
+
+    A group that is the label of a row continues that row.
+    """
 
     group: str
     text: str
@@ -62,7 +54,12 @@ class Report:
                 f'<a href="{LINK_SCHEME}{quote(typed(command))}">{escape(text)}</a>'
                 for _, text, command in members
             )
-            rows.append((group, " &middot; ".join(anchors)))
+            joined = " &middot; ".join(anchors)
+            own = (k for k, (label, _) in enumerate(rows) if label == group)
+            if (k := next(own, None)) is None:
+                rows.append((group, joined))
+            else:
+                rows[k] = group, f"{rows[k][1]}: {joined}"
         cells = "".join(
             f'<tr><td valign="top" style="color:{GREY}; padding-right:10px; '
             f'white-space:nowrap">{escape(label)}</td><td>{content}</td></tr>\n'
@@ -78,41 +75,18 @@ class Report:
             parts.append(block("p", f"color:{GREY}", escape(" ".join(self.notes))))
         return "".join(parts)
 
-    def text(self) -> str:
+    def text(self, links: Sequence[Link] = ()) -> str:
         """For a console."""
+        items = {
+            group: ": " + listed([link.text for link in members])
+            for group, members in groupby(links, lambda link: link.group)
+        }
         width = max((len(label) for label, _ in self.rows), default=0)
-        rows = (f"{label:{width}}  {text}" for label, text in self.rows)
+        rows = (
+            f"{label:{width}}  {text}{items.get(label, '')}"
+            for label, text in self.rows
+        )
         return "\n  ".join([self.title, *rows, *self.aligned, *self.notes])
-
-
-def prediction_rows(prediction: "Prediction", sample: "Sample") -> list[Row]:
-    """The model in use and its confidence."""
-    made, plddt = prediction.provenance, sample.mean_plddt
-    word = next(word for least, word in CONFIDENCE_WORDS if round(plddt) >= least)
-    if sample.map_fit:
-        word = "before the map; see Supported"
-    return [
-        ("Model", f"{made.model}, on {made.device}, seed {made.seed}"),
-        ("pLDDT", f"{plddt:.0f} on average ({word})"),
-    ]
-
-
-def comparison_rows(scores: "Comparison", native: str, in_place: bool) -> list[Row]:
-    """How close a model is to a native."""
-    if scores.identity < 1:
-        native += f", {scores.identity:.0%} identical"
-    rmsd = (
-        f"{scores.rmsd:.2f} Å over all {scores.n_residues} matched {scores.atom} atoms"
-    )
-    if in_place:
-        rmsd += f"; {scores.rmsd_in_place:.2f} Å where it lies"
-    others = f"TM-score {scores.tm_score:.3f}, lDDT {scores.lddt:.3f}"
-    inf = "n/a" if isnan(scores.inf) else f"{scores.inf:.2f}"
-    return [
-        ("Native", native),
-        ("RMSD", rmsd),
-        ("Scores", f"{others}, INF {inf}"),
-    ]
 
 
 def title(program: str, name: str, pairs: BasePairs) -> str:

@@ -12,16 +12,18 @@ import e2efold
 from e2efold.errors import E2EFoldError
 from e2efold.formats.results import Result
 from e2efold.formats.sequences import Record
-from e2efold.formats.structures import StructureFile
-from e2efold.molecule.structure import default_residue_ids
-from e2efold.prediction import revision
+from e2efold.formats.structures import StructureFile, select_residues
+from e2efold.formats.whole import WholeModel
+from e2efold.molecule.structure import Structure, default_residue_ids
+from e2efold.prediction import inspecting, revision
 from e2efold.prediction.options import Options
 from e2efold.prediction.pipeline import predict
-from e2efold.prediction.report import evidence_fields, map_fields, other_sample_fields
+from e2efold.prediction.report import other_sample_fields
 from e2efold.prediction.result import Prediction, Sample
+from e2efold.scoring.inspection import Section
 from e2efold.secondary.result import energy_lines
-from e2efold.viewer import report
-from e2efold.viewer.card import Card, comparison_values
+from e2efold.viewer.card import Card, Picture
+from e2efold.viewer.opened import result_card
 from e2efold.viewer.report import Report, title
 
 Progress = Callable[[str], None]
@@ -44,7 +46,7 @@ def fold(
     prediction = replace(
         prediction, provenance=provenance, notes=notes + prediction.notes
     )
-    cards = [_sample_card(prediction, sample, labels) for sample in prediction.samples]
+    cards = [_sample_card(prediction, sample) for sample in prediction.samples]
     only = cards[0].result if len(cards) == 1 else None
     return cards, only or prediction.result()
 
@@ -52,23 +54,67 @@ def fold(
 def revise(
     command: str,
     name: str,
-    model: StructureFile,
+    text: str,
+    part: Structure,
     options: Options,
     *,
     progress: Progress,
 ) -> tuple[list[Card], Result]:
-    """Run `fit` or `refine`."""
-    revised: revision.Revision = getattr(revision, command)(model, options, progress)
-    structure, pairs, result = revised.structure, revised.pairs, revised.result()
-    card = Card(
-        Report(title("E2EFold", name, pairs), revised.fields(), notes=revised.notes),
-        structure.sequence,
-        structure.residue_ids,
-        pairs,
-        revised.sample.map_values(),
-        result,
-    )
-    return [card], result
+    """Run `fit` or `refine` on part of the model whose text is given."""
+    whole = WholeModel.parse(text)
+    revised = getattr(revision, command)(whole, part, options, progress)
+    result = revised.result()
+    card = result_card(name, replace(result, scores={"map_fit": None} | result.scores))
+    report = replace(card.report, rows=revised.fields())
+    return [replace(card, report=report, result=result)], result
+
+
+def rebuild(
+    name: str, text: str, chain: str | None, options: Options, *, progress: Progress
+) -> tuple[list[Card], Result]:
+    """A card a sample, and all the files. Whole chains are completed if they can be."""
+    whole = WholeModel.parse(text)
+    if chain and options.residues is None and options.sequence is None:
+        chosen = select_residues(whole.rna, chain, "The model")
+        if chosen.atom_mask.any(1).all():
+            options = replace(options, residues=chosen.residue_ids)
+    rebuilt = revision.rebuild(whole, chain, options, progress)
+    result = rebuilt.result()
+    result = replace(result, scores=result.scores | {"report": rebuilt.fields()})
+    cards = []
+    for rank in range(1, len(rebuilt.samples) + 1):
+        files = {".cif": result.files[f".sample{rank}.cif" if rank > 1 else ".cif"]}
+        if rank == 1:
+            files |= {k: v for k, v in result.files.items() if ".sample" not in k}
+        cards.append(result_card(name, replace(result, files=files), rank))
+    return cards, result
+
+
+def inspect(
+    file: StructureFile,
+    name: str,
+    options: Options,
+    save: Path | None,
+    *,
+    progress: Progress,
+) -> tuple[Card, list[Section], Picture | None]:
+    """The card, whose rows lack their items; those; and any diagram with symbols."""
+    progress("Inspecting")
+    found = inspecting.inspect(file, name, options)
+    rna, pairs, sections = found.structure, found.secondary_structure, found.sections()
+    rows = [section[:2] for section in sections]
+    if save:
+        found.save(save)
+        rows.append(("Saved", str(save)))
+    short = len(rna) <= inspecting.LONGEST_SHOWN
+    lines = (str(rna.sequence), found.dot_bracket) * short
+    report = Report(title("E2EFold", name, pairs), rows, lines, found.notes)
+    fit = found.map_fit
+    values = {"correlation": fit.residue_correlations} if fit else {}
+    card = Card(report, rna.sequence, rna.residue_ids, pairs, values)
+    if not options.symbols:
+        return card, sections, None
+    return card, sections, Picture.of(found.diagram(symbols=True), rna, pairs)
 
 
 def debfold(
@@ -111,28 +157,15 @@ def shell(words: list[str], *, progress: Progress) -> str:
     return output.getvalue().strip()
 
 
-def _sample_card(
-    prediction: Prediction, sample: Sample, labels: dict[str, str]
-) -> Card:
-    structure, values = sample.structure, sample.map_values() | {"plddt": sample.plddt}
-    numbers, fitted = sample.to_dict(), sample.map_fit
-    rows = report.prediction_rows(prediction, sample) + evidence_fields(numbers)
-    if fitted:
-        rows += [("Map", labels["map"]), *map_fields(numbers)]
-    if scores := sample.comparison:
-        rows += report.comparison_rows(scores, labels["native"], fitted is not None)
-        values |= comparison_values(scores)
-    if sample is prediction.best:
-        rows += other_sample_fields(prediction.to_dict())
-    return Card(
-        Report(
-            title("E2EFold", prediction.name, sample.pairs),
-            rows,
-            notes=prediction.notes,
-        ),
-        structure.sequence,
-        structure.residue_ids,
-        sample.pairs,
-        values,
-        replace(prediction, samples=(sample,)).result(),
+def _sample_card(prediction: Prediction, sample: Sample) -> Card:
+    card = result_card(prediction.name, replace(prediction, samples=(sample,)).result())
+    rows = (
+        other_sample_fields(prediction.to_dict()) if sample is prediction.best else []
     )
+    evidence = prediction.provenance.evidence
+    rows += [("Map", evidence["map"])] if sample.map_fit else []
+    card = replace(card, report=card.report.extended(rows))
+    if sample.comparison is None:
+        return card
+    heading = f"{prediction.name} against {evidence['native']}"
+    return card.with_comparison(sample.comparison, heading)

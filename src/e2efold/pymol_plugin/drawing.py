@@ -1,0 +1,69 @@
+"""PyMOL's objects that are not molecules: lines between atoms, and the colour key."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatch
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from e2efold.errors import InputError
+from e2efold.molecule.restraints import AtomId
+from e2efold.viewer.colours import Scheme
+from e2efold.viewer.host import DrawnLines
+
+KEY = "e2efold_key"
+SAME_PLACE = 0.01
+
+
+def states_of(cmd: Any, name: str) -> list[Any]:
+    """An object's record in a session, which tells what no command does."""
+    entries = cmd.get_session(name, partial=1)["names"]
+    return next(entry for entry in entries if entry and entry[0] == name)[5][2]
+
+
+def draw_lines(
+    cmd: Any, name: str, ends: Iterable[tuple[str, str]], colour: str, **dash: float
+) -> bool:
+    """Replace the lines of that name, and tell whether there are any."""
+    cmd.delete(name)
+    for pair in ends:
+        cmd.distance(name, *pair, label=0, zoom=0)
+    if name not in cmd.get_names("objects"):
+        return False
+    for setting, value in {"color": f"0x{colour[1:]}", **dash}.items():
+        cmd.set(f"dash_{setting}", value, name)
+    return True
+
+
+def drawn_lines(cmd: Any, text: str) -> DrawnLines | None:
+    """The atoms that distance objects join. None if the text does not name such."""
+    known = cmd.get_names_of_type("object:measurement")
+    names = [
+        n for word in text.split() for n in known if fnmatch(n.lower(), word.lower())
+    ]
+    if not names:
+        return None
+    states = (state for name in names for state in states_of(cmd, name) if state)
+    points = np.reshape([x for state in states for x in state[1] or ()], (-1, 3))
+    atoms: list[tuple] = []
+    fields = "(chain or 'A', resv, resi.lstrip('-0123456789'), name, (x, y, z))"
+    cmd.iterate_state(-1, "all", f"add({fields})", space={"add": atoms.append})
+    if not (len(points) and atoms):
+        raise InputError(f"{text} holds no distances.")
+    apart, nearest = KDTree([atom[-1] for atom in atoms]).query(points)
+    if apart.max() > SAME_PLACE:
+        raise InputError(
+            f"A distance of {text} does not end on an atom; draw it again."
+        )
+    ends = [AtomId(*atoms[k][:3], atoms[k][3].replace("*", "'")) for k in nearest]
+    return DrawnLines(
+        text, tuple(dict.fromkeys(zip(ends[::2], ends[1::2], strict=True)))
+    )
+
+
+def show_key(cmd: Any, scheme: Scheme) -> None:
+    """A ramp, which PyMOL fits to the foot of the window and of a saved image."""
+    levels, colours = zip(*scheme.stops, strict=True)
+    cmd.delete(KEY)
+    cmd.ramp_new(KEY, "none", list(levels), [f"0x{c[1:]}" for c in colours], quiet=1)
