@@ -4,7 +4,8 @@ import gemmi
 import numpy as np
 from made_up import HAIRPIN, folded
 
-from e2efold.formats.structures import parse_atoms, pdb_text
+from e2efold.formats.structure_text import pdb_text
+from e2efold.formats.structures import parse_atoms
 
 METHYLATED, TWO_WAYS = 3, 24
 """The numbers of a 2'-O-methylcytidine and of a residue with alternate locations."""

@@ -11,8 +11,9 @@ from e2efold.molecule.nucleotides import C1
 from e2efold.molecule.restraints import AtomId, Restraint
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.molecule.structure import default_residue_ids
+from e2efold.network.interface import Evidence
 from e2efold.prediction.ranges import read_ranges
-from e2efold.prediction.restraining import with_ranges
+from e2efold.prediction.restraining import favoured_pairs, with_ranges
 from e2efold.refine.build import build
 from e2efold.refine.kinematics import SITES
 from e2efold.refine.ranges import RangeWalls
@@ -108,3 +109,13 @@ def test_a_restraint_reshapes_the_distograms_and_the_fold():
     assert after < before - 3
     built = build(estimate, minimize=False)
     assert not wanted.report(built).unmet and not chemistry_faults(built)
+
+
+def test_contacts_favour_the_pairs_beside_them_and_a_hydrogen_bond_states_one():
+    before = np.zeros((30, 30), np.float32)
+    before[[1, 1, 5], [24, 20, 20]] = 0.1, 0.6, 0.3
+    evidence = Evidence(RnaSequence((HAIRPIN[0],)), before + before.T)
+    after = favoured_pairs(evidence, ranges("3 26 0 12\n7@N3 20@N1 2.5 3.2"))
+    assert after[1, 24] > 0.5 > after[1, 20]
+    assert after[6, 19] == after[19, 6] == 1
+    assert after.sum(1).max() <= 1

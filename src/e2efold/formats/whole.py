@@ -11,10 +11,10 @@ import numpy as np
 
 from e2efold.errors import InputError
 from e2efold.formats.residue_edits import edit_chain, residue_id, superposed
+from e2efold.formats.structure_text import cif_text
 from e2efold.formats.structures import (
     PDB_SUFFIXES,
     check_model_name,
-    cif_text,
     parse_atoms,
     parse_structure_file,
     select_residues,
@@ -58,7 +58,7 @@ class WholeModel:
 
     def modelled(self, selection: str | None = None) -> Structure:
         """The RNA residues that have atoms: all, or those of `A` or `A:10-80`."""
-        rna = self.rna.select(self.rna.atom_mask.any(1))
+        rna = self.rna.select(np.any(self.rna.atom_mask, 1))
         return select_residues(rna, selection, "The model")
 
     def residues(self) -> Iterator[tuple[ResidueId, gemmi.Residue]]:

@@ -1,7 +1,7 @@
 """Distances that the user knows, as from cross-links, FRET or a tertiary contact."""
 
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -120,7 +120,7 @@ class Ranges:
     slots: np.ndarray
     """Shape (n, 2)."""
     places: np.ndarray
-    """Of the ends that are `OUTSIDE`, and NaN for the others. Shape (n, 2, 3)."""
+    """Of the ends that cannot move, and NaN for the others. Shape (n, 2, 3)."""
 
     @property
     def bounds(self) -> np.ndarray:
@@ -131,10 +131,6 @@ class Ranges:
     def inside(self) -> np.ndarray:
         """Which have both ends in the RNA, shape (n,)."""
         return (self.residues != OUTSIDE).all(1)
-
-    def shifted(self, by: np.ndarray) -> Self:
-        """For a model that is moved by this vector."""
-        return replace(self, places=self.places + by)
 
     def distances(self, coordinates: np.ndarray) -> np.ndarray:
         """In atoms (L, SLOTS, 3), shape (n,)."""

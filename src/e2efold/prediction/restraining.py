@@ -31,7 +31,6 @@ def restrained(
     run: Callable[[Evidence], Estimate],
     evidence: Evidence,
     ranges: Ranges | None,
-    seed: int = 0,
 ) -> Estimate:
     """Run the network, under the ranges if there are any.
 

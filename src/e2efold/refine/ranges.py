@@ -67,7 +67,8 @@ def conditioned(restraints: Restraints, ranges: Ranges) -> Restraints:
         np.maximum(lower, least - detour, out=lower)
     upper, lower = np.minimum(upper, upper.T), np.maximum(lower, lower.T)
     centres = DISTANCE_CENTRES.astype(np.float32)
-    beyond = centres - centres.clip(*np.float32([lower, upper])[..., None])
+    bounds = np.array([lower, upper], np.float32)[..., None]
+    beyond = centres - centres.clip(*bounds)
     distances -= np.log1p(np.square(beyond / SOFTNESS)) * STEEPNESS
     for own in distances:
         own -= own.max(-1, keepdims=True)

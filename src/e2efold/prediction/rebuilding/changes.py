@@ -58,16 +58,20 @@ def with_sequence(plan: Plan, sequence: RnaSequence, taken: set[ResidueId]) -> P
     deleted = ~np.isin(np.arange(len(old)), sources)
     result = Plan(rna, links, new, chosen, plan.rigid[sources] & ~new, cuts)
     changes = {
-        "Mutated": listed([residue_label(rna, i) for i in np.flatnonzero(mutant)]),
+        "Mutated": listed(
+            [residue_label(rna, i) for i in np.flatnonzero(mutant).tolist()]
+        ),
         "Inserted": result.named(inserted),
         "Deleted": plan.named(deleted),
     }
     notes = tuple(f"{kind}: {places}." for kind, places in changes.items() if places)
-    anew = _new_loops(rna, mutant, inserted, cuts)
+    before = np.maximum.accumulate(sources)
+    grafted = inserted & np.append(old.bonded, False)[before]  # not into a break
+    anew = _new_loops(rna, mutant, grafted, cuts)
     if not new.any():  # only deletions, whose neighbours are then what is built
         lost = replace(plan, links=old.sequence.linked).beside(deleted)
         result = replace(result, new=lost[sources])
-    return replace(result, notes=notes).freed(anew & (new | ~result.rigid))
+    return replace(result, notes=notes).freed(anew)
 
 
 def _with_bases(atoms: np.ndarray, codes: np.ndarray) -> np.ndarray:
@@ -78,7 +82,7 @@ def _with_bases(atoms: np.ndarray, codes: np.ndarray) -> np.ndarray:
 
 
 def _new_loops(
-    rna: Structure, mutant: np.ndarray, inserted: np.ndarray, cuts: np.ndarray
+    rna: Structure, mutant: np.ndarray, grafted: np.ndarray, cuts: np.ndarray
 ) -> np.ndarray:
     """What folds anew: runs of unpaired mutants, and loops that take a graft."""
     pairs = find_base_pairs(rna)
@@ -88,7 +92,7 @@ def _new_loops(
     counts = np.bincount(runs, loose + NEW_LOOP * cuts)
     anew = (runs > 0) & (counts[runs] >= NEW_LOOP) & (loose | ~cuts)
     for i, j in pairs.pairs:
-        added = inserted[i:j].sum()
+        added = grafted[i:j].sum()
         small = j - i - 1 - added <= LONGEST_HOST and rna.sequence.linked[i:j].all()
         anew[i + 1 : j] |= (
             added >= SHORTEST_GRAFT and small and unpaired[i + 1 : j].all()

@@ -70,7 +70,8 @@ def edited(
 
 def _aligned(rna: Structure, members: np.ndarray, letters: str) -> np.ndarray:
     """Wildcards stand for what a break lacks, so that insertions fall at breaks."""
-    old, bonded, present = [], rna.bonded, rna.atom_mask.any(1)
+    old: list[int] = []
+    bonded, present = rna.bonded, np.any(rna.atom_mask, 1)
     for i in members.tolist():
         if old and present[i - 1] and present[i] and not bonded[i - 1]:
             skipped = rna.residue_ids[i].number - rna.residue_ids[i - 1].number - 1

@@ -79,7 +79,7 @@ class Patch:
     @property
     def free(self) -> np.ndarray:
         """The residues of whose place nothing is known."""
-        return ~self.structure.atom_mask.any(1)
+        return ~np.any(self.structure.atom_mask, 1)
 
     @cached_property
     def pairs(self) -> BasePairs:

@@ -66,7 +66,7 @@ def rebuild(
 ) -> Rebuilt:
     """Refold `residues`, or change to `sequence`, or else build what is unmodelled."""
     record = None if sequence is None else read_record(sequence, limit=LONGEST_CHAIN)
-    plan = make_plan(whole, residues, record and record.sequence, chain)
+    plan = make_plan(whole, residues, record.sequence if record else None, chain)
     if record:
         plan = replace(plan, notes=record.notes + plan.notes)
         if record.pairs and options.pairs is None:
@@ -173,7 +173,8 @@ class _Job:
 
     def _answers(self, model: Model, evidence: Evidence) -> list[Answer]:
         random, given = np.random.default_rng(self.options.seed), self.pairs.pairs
-        folds, judge, hollow, tracing = [], None, None, None
+        folds: list[Structure] = []
+        judge = hollow = tracing = None
         for estimate in self._estimates(model, evidence):
             inlay = Inlay.of(self.patch, estimate, given, random)
             if self.density and hollow is None:

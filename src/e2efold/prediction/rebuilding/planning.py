@@ -35,7 +35,7 @@ def make_plan(
     if chain and ":" in chain:
         raise InputError(f"Name whole chains, not {chain}; `residues` takes a range.")
     chosen = _mask(rna, select_residues(rna, chain, "The model").residue_ids)
-    present = rna.atom_mask.any(1)
+    present = np.any(rna.atom_mask, 1)
     links = intended_links(rna) | (rna.sequence.linked & ~(present[1:] & present[:-1]))
     unknown = rna.sequence.codes == LETTERS.index(UNKNOWN)
     rigid = _mask(rna, whole.modified.keys() | whole.alternates) | unknown

@@ -86,7 +86,7 @@ class Rebuilt:
     @property
     def structure(self) -> Structure:
         """All the RNA that has atoms, kept and new, of the best sample."""
-        return self.best.rna.select(self.best.rna.atom_mask.any(1))
+        return self.best.rna.select(np.any(self.best.rna.atom_mask, 1))
 
     @property
     def new(self) -> tuple[ResidueId, ...]:
@@ -141,6 +141,7 @@ class Rebuilt:
         """The report, ready for JSON."""
         return {
             "notes": list(self.notes),
+            "report": self.fields(),
             "model": self.model,
             "seed": self.seed,
             "templates": list(self.templates),

@@ -1,12 +1,14 @@
 """The user's pairs and restraints, in the terms of a patch."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from e2efold.errors import InputError
 from e2efold.formats.sequences import Record
 from e2efold.formats.whole import WholeModel
 from e2efold.molecule.pairs import BasePairs
-from e2efold.molecule.restraints import AtomId, Ranges, Restraint
+from e2efold.molecule.restraints import OUTSIDE, AtomId, Ranges, Restraint
 from e2efold.molecule.structure import Structure
 from e2efold.prediction.options import Options
 from e2efold.prediction.ranges import is_named, read_ranges
@@ -119,4 +121,20 @@ def ranges_of(
             raise InputError(f"A restraint names {end}, which the model does not have.")
         return AtomId(*found[0], end.atom), np.array(atom.pos.tolist()) - patch.origin
 
-    return read_ranges(restraints, patch.structure.sequence, ids, kept)
+    ranges = read_ranges(restraints, patch.structure.sequence, ids, kept)
+    return ranges and _drawn_inside(ranges, patch)
+
+
+def _drawn_inside(ranges: Ranges, patch: Patch) -> Ranges:
+    """Tie kept ends to the patch's residues, so that they reshape the distograms."""
+    structure = patch.structure
+    index = {tuple(id_): i for i, id_ in enumerate(structure.residue_ids)}
+    residues, slots = ranges.residues.copy(), ranges.slots.copy()
+    outside = residues == OUTSIDE
+    for k, side in np.argwhere(outside & ~outside[:, ::-1]).tolist():
+        end = ranges.stated[k].second if side else ranges.stated[k].first
+        if (i := index.get(end[:3])) is not None:
+            apart = np.abs(structure.coordinates[i] - ranges.places[k, side]).max(1)
+            for slot in np.flatnonzero(apart < 1e-3)[:1]:
+                residues[k, side], slots[k, side] = i, slot
+    return replace(ranges, residues=residues, slots=slots)
