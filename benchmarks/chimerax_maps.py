@@ -1,15 +1,12 @@
-"""ChimeraX's side of `map_fitting.py`. Run it with a Python that has ChimeraX.
+"""Nearly clean maps of short RNAs, by `molmap`. Run it with a Python that has ChimeraX.
 
-    python benchmarks/chimerax_maps.py simulate DATA/rna3d valid MAPS
-    python benchmarks/chimerax_maps.py dock RESULTS MAPS
+    python benchmarks/chimerax_maps.py data valid MAPS
 
-`simulate` makes maps of a split's natives with `molmap`, and adds noise. `dock` puts
-each plain prediction rigidly into its maps with `fitmap search`, as the baseline.
+`map_fitting.py --maps MAPS` then uses these in place of its own.
 """
 
 import csv
 import gzip
-import random
 import sys
 import tempfile
 from pathlib import Path
@@ -19,7 +16,7 @@ import numpy as np
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from chimerax_session import get_session, run
 
-RESOLUTIONS = (4, 6, 10)
+RESOLUTIONS = (6, 10)
 LENGTHS = range(45, 201)
 NOISE = 0.05
 """The standard deviation in each voxel, as a share of the map's peak."""
@@ -38,7 +35,7 @@ def targets(data: Path, split: str) -> list[dict[str, str]]:
 
 
 def simulate(session, native: Path, name: str, folder: Path) -> None:
-    """Write NAME_4.mrc and so on, from all the atoms of a gzipped structure file."""
+    """Write NAME_6.mrc and so on, from all the atoms of a gzipped structure file."""
     with tempfile.TemporaryDirectory() as scratch:
         unpacked = Path(scratch) / native.stem
         unpacked.write_bytes(gzip.decompress(native.read_bytes()))
@@ -54,33 +51,12 @@ def simulate(session, native: Path, name: str, folder: Path) -> None:
     run(session, "close session")
 
 
-def dock(session, prediction: Path, maps: Path, resolution: int) -> None:
-    """Write NAME.docked6.pdb, at the best of 100 placements."""
-    run(session, f"open {prediction}")
-    run(session, f"open {maps}/{prediction.stem}_{resolution}.mrc")
-    peak = session.models[1].full_matrix().max()
-    run(session, f"volume #2 level {5 * NOISE * peak} step 1")
-    random.seed(0)
-    run(session, f"fitmap #1 inMap #2 resolution {resolution} search 100")
-    run(
-        session,
-        f"save {prediction.with_suffix(f'.docked{resolution}.pdb')} #1 relModel #2",
-    )
-    run(session, "close session")
-
-
-def main(command: str, *arguments: str) -> None:
-    """Do one of the two jobs."""
-    session, maps = get_session(), Path(arguments[-1])
-    if command == "simulate":
-        data, split = Path(arguments[0]), arguments[1]
-        maps.mkdir(parents=True, exist_ok=True)
-        for row in targets(data, split):
-            simulate(session, data / row["file"], row["id"], maps)
-        simulate(session, data / "natives_raw" / "1SER.cif.gz", "1SER", maps)
-    else:
-        for prediction in sorted(Path(arguments[0]).glob("*.cif")):
-            dock(session, prediction, maps, 6)
+def main(data: str, split: str, maps: str) -> None:
+    """Simulate the maps of a split's natives."""
+    session = get_session()
+    Path(maps).mkdir(parents=True, exist_ok=True)
+    for row in targets(Path(data), split):
+        simulate(session, Path(data) / row["file"], row["id"], Path(maps))
     session.logger.clear()
 
 

@@ -1,13 +1,14 @@
-"""Fold sequences into simulated maps, and measure the RMSD with no superposition.
+"""Build sequences in simulated maps, and measure them with no superposition.
 
-    python benchmarks/map_fitting.py DATA/rna3d MAPS RESULTS [--jobs N]
+    python benchmarks/map_fitting.py data test RESULTS --shortest 121 --at 3.5 6
+    python benchmarks/map_fitting.py data test RESULTS --shortest 121 --at 6 9 --pairs
+    python benchmarks/map_fitting.py data complexes_valid RESULTS --at 4
+    python benchmarks/map_fitting.py data nr RESULTS --shortest 45 --at 5 --unrelated
 
-`chimerax_maps.py simulate` makes MAPS. Finished targets are kept in RESULTS, so run
-this again after `chimerax_maps.py dock` to see the rigid baseline in the table.
+Finished RNAs are kept in RESULTS, so a stopped run goes on.
 """
 
 import argparse
-import csv
 import json
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -16,90 +17,111 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
+from map_cases import Case, cases, unrelated
 
 import e2efold
 from e2efold.cli.console import show_table
-from e2efold.formats.sequences import Record
-from e2efold.formats.structures import read_structure, write_structure
-from e2efold.molecule.nucleotides import C3
-from e2efold.molecule.structure import Structure
+from e2efold.molecule.sequence import MAX_LENGTH_3D
+from e2efold.scoring.base_pairs import find_base_pairs
 from e2efold.scoring.chemistry import chemistry_faults
-from e2efold.scoring.superposition import rmsd
+
+HEADINGS = (
+    "Map",
+    "Valid",
+    "Within 3 Å",
+    "Within 5 Å",
+    "Median RMSD",
+    "RMSD < 5 Å",
+    "Supported: right",
+    "Right: supported",
+    "Poor",
+    "Wrong hand",
+    "CPU s",
+)
 
 
-def error(model: Structure, native: Structure) -> float:
-    """C3' RMSD in Å, where the two lie."""
-    return rmsd(model.coordinates[:, C3], native.coordinates[:, C3])
-
-
-def measure(settings: argparse.Namespace, job: tuple[dict, int]) -> dict:
-    """Predict one target with and without its map, unless that is done."""
-    row, resolution = job
-    name, native = row["id"], read_structure(settings.data / row["file"])
-    saved = settings.results / f"{name}_{resolution}.json"
+def measure(
+    settings: argparse.Namespace, resolution: float, case: Case, other: Case
+) -> dict:
+    """Build one RNA in its map, or `other` there, unless that is done."""
+    tags = [name for name in ("pairs", "unrelated") if getattr(settings, name)]
+    saved = settings.results / "_".join(
+        [case.name, f"{resolution:g}", *tags, "fit.json"]
+    )
     if not saved.exists():
-        predict = partial(
-            e2efold.predict, model=settings.model, templates="none", device="cpu"
+        native = (other if settings.unrelated else case).native
+        density, start = case.map(resolution, settings.maps), time.process_time()
+        best = e2efold.predict(
+            native.sequence,
+            pairs=find_base_pairs(native) if settings.pairs else None,
+            map=density,
+            resolution=resolution,
+            templates="none",
+        ).best
+        seconds, model = time.process_time() - start, best.structure
+        errors = (
+            np.full(len(model), np.inf) if settings.unrelated else case.errors(model)
         )
-        predict("GGGAAACCC")  # so that both timings are warm
-        record, start = Record(name, native.sequence), time.process_time()
-        plain, middle = predict(record), time.process_time()
-        density = settings.maps / f"{name}_{resolution}.mrc"
-        fitted = predict(record, map=density, resolution=resolution).best
         scores = {
-            "time_ratio": (time.process_time() - middle) / (middle - start),
-            "seconds": time.process_time() - middle,
-            "rmsd": error(fitted.structure, native),
-            "valid": not chemistry_faults(fitted.structure),
-            **fitted.map_fit.to_dict(),
+            "seconds": seconds,
+            "errors": errors.round(2).tolist(),
+            "valid": not chemistry_faults(model),
+            "pair_agreement": best.pair_agreement,
         }
-        write_structure(plain.structure, settings.results / f"{name}.cif")
-        write_structure(fitted.structure, saved.with_suffix(".pdb.gz"))
-        saved.write_text(json.dumps(scores))
-    scores = json.loads(saved.read_text())
-    docked = settings.results / f"{name}.docked{resolution}.pdb"
-    rigid = error(read_structure(docked), native) if docked.exists() else np.nan
-    return {**scores, "rigid": rigid}
+        saved.write_text(json.dumps(scores | best.map_fit.to_dict()))
+    return json.loads(saved.read_text())
 
 
-def summary(resolution: int, results: list[dict]) -> list[str]:
-    """One row of the table."""
+def summary(resolution: float, results: list[dict]) -> list[str]:
+    """One row of the table. A residue is right if it is within 5 Å."""
     column = {key: [result[key] for result in results] for key in results[0]}
+    errors, count = list(map(np.array, column["errors"])), len(results)
+    rmsds = [np.sqrt(np.mean(np.ma.masked_invalid(own) ** 2)) for own in errors]
+    rmsds = np.array([own or np.inf for own in rmsds])
+    right, supported = np.concatenate(errors) < 5, np.concatenate(column["supported"])
+    both = (right & supported).sum()
     return [
-        f"{resolution} Å",
-        f"{sum(column['valid'])}/{len(results)}",
-        f"{np.median(column['rmsd']):.1f}",
-        f"{np.mean(np.less(column['rmsd'], 5)):.0%}",
-        f"{np.median(column['rigid']):.1f}",
-        f"{np.median(column['seconds']):.1f}",
-        f"{np.median(column['time_ratio']):.1f}",
+        f"{resolution:g} Å",
+        f"{sum(column['valid'])}/{count}",
+        *(
+            f"{np.mean([np.mean(own < limit) for own in errors]):.1%}"
+            for limit in (3, 5)
+        ),
+        f"{np.median(rmsds):.1f}",
+        f"{np.sum(rmsds < 5)}/{count}",
+        f"{both / max(supported.sum(), 1):.1%}",
+        f"{both / max(right.sum(), 1):.1%}",
+        f"{sum(column['poor'])}/{count}",
+        f"{sum(column['mirrored_fits_better'])}/{count}",
+        f"{np.median(column['seconds']):.0f}",
     ]
 
 
 def main() -> None:
-    """Run every target that has a map, and print medians."""
+    """Run every RNA at every resolution, and print the table."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    for folder in ("data", "maps", "results"):
-        parser.add_argument(folder, type=Path)
-    parser.add_argument("--resolutions", type=int, nargs="+", default=[4, 6, 10])
-    parser.add_argument("--model", default="compact")
+    parser.add_argument("data", type=Path)
+    parser.add_argument("split")
+    parser.add_argument("results", type=Path)
+    parser.add_argument("--at", type=float, nargs="+", default=[6], help="resolutions")
+    parser.add_argument("--shortest", type=int, default=1)
+    parser.add_argument("--longest", type=int, default=MAX_LENGTH_3D)
+    parser.add_argument("--pairs", action="store_true", help="give the native's pairs")
+    parser.add_argument("--unrelated", action="store_true", help="build the wrong RNA")
+    parser.add_argument("--maps", type=Path, help="a folder of maps; default: RESULTS")
     parser.add_argument("--jobs", type=int, default=1)
     settings = parser.parse_args()
+    settings.maps = settings.maps or settings.results
     settings.results.mkdir(parents=True, exist_ok=True)
-    with (settings.data / "index.tsv").open() as index:
-        rows = list(csv.DictReader(index, delimiter="\t"))
-    rows.sort(key=lambda row: -int(row["length"]))
+    lengths = range(settings.shortest, settings.longest + 1)
+    chosen = cases(settings.data, settings.split, lengths)
 
-    table = [["Map", "Valid", "RMSD", "Under 5 Å", "Rigid", "CPU s", "x plain"]]
+    table = [list(HEADINGS)]
     with ProcessPoolExecutor(settings.jobs, get_context("spawn")) as pool:
-        for resolution in settings.resolutions:
-            jobs = [
-                (row, resolution)
-                for row in rows
-                if (settings.maps / f"{row['id']}_{resolution}.mrc").exists()
-            ]
-            results = list(pool.map(partial(measure, settings), jobs))
-            table.append(summary(resolution, results))
+        for resolution in settings.at:
+            job = partial(measure, settings, resolution)
+            results = pool.map(job, chosen, unrelated(chosen))
+            table.append(summary(resolution, list(results)))
     show_table(table)
 
 

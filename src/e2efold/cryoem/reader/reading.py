@@ -12,14 +12,25 @@ from torch.nn.functional import pad
 
 from e2efold.cryoem.reader.examiner import Examiner, Verdict, Viewpoints
 from e2efold.cryoem.reader.finder import CELL, Finder
-from e2efold.cryoem.reader.poses import as_vectors, poses_from, squared_up
+from e2efold.cryoem.reader.poses import (
+    as_vectors,
+    axes_of,
+    points_from,
+    points_within,
+    poses_from,
+    poses_of,
+    squared_up,
+)
 from e2efold.cryoem.reader.standard import tiles
+from e2efold.cryoem.sightings import NEXT, NEXT_PHOSPHATE, PHOSPHATE, PREVIOUS
+from e2efold.molecule.chemistry import IDEAL_NUCLEOTIDES, NORTH
+from e2efold.molecule.nucleotides import O3, P
 
 EMPTY = 0.25
 """A tile that never reaches this value holds only solvent."""
 LEAST_HEAT, FIRST_HEAT = 0.025, 0.15
 """The finder's belief from which a proposal is examined at all, and at once."""
-LEAST_REAL = 0.02
+LEAST_REAL = 0.03
 """Of an examined pose: low, because threading sorts out the false ones."""
 ALIKE = 2.0
 """Poses nearer than this, by `as_vectors`, are one nucleotide's."""
@@ -27,7 +38,11 @@ SURE, CLAIMED = 0.9, 3.2
 """Within this many Å of a sugar that is so likely real, no other is looked for."""
 FOLLOWED = 0.15
 """The probability of being real from which a pose's neighbours are looked for."""
-ROUNDS, DRAWS, LOOKS = 4, 6, 3
+PINPOINTED = 0.7
+"""In Å. About a vaguer phosphate, random poses find only false nucleotides."""
+FIRM, TURNS = 0.6, 48
+"""Where a chain of poses so likely real stops, this many random ones are tried."""
+ROUNDS, DRAWS, LOOKS = 6, 4, 3
 """Of following neighbours; of guesses at each neighbour; of moves for each guess."""
 BATCH = 1024
 
@@ -102,10 +117,13 @@ def find_nucleotides(
     tried, fresh, waiting = poses, poses[real > FOLLOWED], proposals[~strong]
     for _ in range(ROUNDS):
         verdict = examine(examiner, viewpoints, fresh)
-        expected = verdict.neighbours.draw(DRAWS, generator)
-        wanted = verdict.has.sigmoid() > FOLLOWED
+        expected = poses_from(fresh[:, None], verdict.neighbours.draw(DRAWS, generator))
         guesses = torch.cat(
-            [waiting, poses_from(fresh[:, None], expected)[:, wanted].flatten(0, 1)]
+            [
+                waiting,
+                expected[:, verdict.has.sigmoid() > FOLLOWED].flatten(0, 1),
+                _round_loose_ends(fresh, verdict, poses[real > FIRM], generator),
+            ]
         )
         guesses = guesses[_apart(guesses[:, 0], poses[real > SURE, 0], CLAIMED)]
         guesses = guesses[_apart(as_vectors(guesses), as_vectors(tried), ALIKE)]
@@ -115,6 +133,28 @@ def find_nucleotides(
         tried = torch.cat([tried, guesses, found])
         poses, real = merged(torch.cat([poses, found]), torch.cat([real, belief]))
     return poses
+
+
+def _round_loose_ends(
+    poses: Tensor, verdict: Verdict, firm: Tensor, generator: torch.Generator
+) -> Tensor:
+    """Nucleotides turned every way about the phosphates at which a chain stops.
+
+    This finds the bulged and bent ones, which neither network expects.
+    """
+    ideal = torch.from_numpy(IDEAL_NUCLEOTIDES[0, NORTH]).to(poses)
+    joints = points_within(poses_of(ideal), ideal)
+    marks, guesses = points_from(poses, verdict.landmarks), []
+    for kind, mark, joint in ((NEXT, NEXT_PHOSPHATE, P), (PREVIOUS, PHOSPHATE, O3)):
+        expected = poses_from(poses, verdict.neighbours[:, kind].likeliest())
+        loose = _apart(expected[:, 0], firm[:, 0], CLAIMED)
+        loose &= verdict.landmark_spreads[:, mark] < PINPOINTED
+        pivots = marks[loose & (verdict.real.sigmoid() > FIRM), mark]
+        turned = torch.randn(len(pivots), TURNS, 3, 3, generator=generator)
+        turned = squared_up(turned).to(poses.device)
+        turned[..., 0, :] = pivots[:, None] - joints[joint] @ axes_of(turned)
+        guesses.append(turned.flatten(0, 1))
+    return torch.cat(guesses)
 
 
 def _apart(points: Tensor, others: Tensor, least: float) -> Tensor:

@@ -4,17 +4,23 @@ The weights here are logistic regressions, fitted on simulated maps of the tunin
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import torch
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
-from scipy.special import expit
+from scipy.special import expit, softmax
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
 from e2efold.cryoem.reader.examiner import Examiner, Viewpoints
-from e2efold.cryoem.reader.poses import points_from, poses_from, poses_within
+from e2efold.cryoem.reader.poses import (
+    points_from,
+    poses_from,
+    poses_within,
+    squared_up,
+)
 from e2efold.cryoem.reader.reading import CLAIMED, examine
 from e2efold.cryoem.sightings import (
     NEXT,
@@ -34,6 +40,8 @@ PAIR_WEIGHTS = (-0.31, 0.2, 0.15)
 REAL_WEIGHTS = (-0.3, 0.6, 0.88, 0.61, 1.04)
 """For the rows of `realness_signs`."""
 LEAST_LINK, LEAST_KEPT = 0.004, 0.012
+SHAKE = (0.3, 0.08, 0.08)
+"""Of a place in Å and of the axes: about the errors of a settled pose."""
 LINK_BATCH = 2**16
 
 
@@ -89,6 +97,23 @@ def sightings_at(
         steps,
         csr_array(pairs + pairs.T),
     )
+
+
+def with_second_opinion(
+    sightings: Sightings, examiner: Examiner, viewpoints: Viewpoints, corner: np.ndarray
+) -> Sightings:
+    """Average each base's log-odds with those of other looks, slightly shaken."""
+    device, generator = viewpoints.levels[0].device, torch.Generator().manual_seed(0)
+    poses = torch.tensor(sightings.poses)
+    poses[:, 0] -= torch.from_numpy(corner)
+    opinions = [np.log(sightings.bases + 1e-9)]
+    for _ in range(2):
+        noise = (
+            torch.randn(poses.shape, generator=generator) * torch.tensor(SHAKE)[:, None]
+        )
+        verdict = examine(examiner, viewpoints, squared_up(poses + noise).to(device))
+        opinions.append(verdict.bases.cpu().numpy())
+    return replace(sightings, bases=softmax(np.mean(opinions, 0), axis=1))
 
 
 def in_company(sightings: Sightings) -> Sightings:

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from e2efold.cryoem.reader.examiner import Viewpoints
 from e2efold.cryoem.reader.reading import examine, find_nucleotides, propose, settle
-from e2efold.cryoem.reader.sighting import in_company, sightings_at
+from e2efold.cryoem.reader.sighting import in_company, sightings_at, with_second_opinion
 from e2efold.cryoem.reader.standard import Filter
 from e2efold.cryoem.reader.weights import MapReader, read_reader
 from e2efold.cryoem.sightings import Sightings
@@ -23,6 +23,8 @@ PLAIN = (2.0, 0.8)
 SHARPENINGS = (-4.0, 2.0, 6.0, 10.0)
 CUT_OFFS = (0.8, 0.55, 1.0)
 """Maps are deposited in any state of sharpening, and often beat their resolution."""
+MILDER = 4.0
+"""Sharpening makes the examiner surer than it should be, so it also looks with less."""
 SAMPLE_SIDE, SAMPLE_POSES = 72, 250
 """In voxels and proposals: the part of a map on which filters and hands are tried."""
 WRONG_HAND = 1.15
@@ -64,8 +66,13 @@ def survey(
     poses = find_nucleotides(reader.examiner, viewpoints, proposals, beliefs)
     corner = volume.centre - volume.middle
     sightings = sightings_at(reader.examiner, viewpoints, poses, corner)
+    milder = chosen._replace(sharpening=chosen.sharpening - MILDER)
+    del viewpoints  # a large map has room for one copy at a time
+    sightings = with_second_opinion(
+        in_company(sightings), reader.examiner, Viewpoints(milder(values)), corner
+    )
     survey.debug = chosen[1:], round(own), round(mirrored), len(proposals)
-    return Survey(in_company(sightings), mirrored > WRONG_HAND * own + 2)
+    return Survey(sightings, mirrored > WRONG_HAND * own + 2)
 
 
 def _richest_part(values: Tensor, proposals: Tensor, beliefs: Tensor) -> Tensor:

@@ -14,21 +14,20 @@ from scipy.sparse.csgraph import connected_components
 from e2efold.cryoem.threading.score import UNPLACED, Score
 from e2efold.cryoem.threading.walk import Walk
 
-A = dict(
-    sweeps=14,
-    warm=0.5,
-    cold=1.2,
-    noise=0.4,
-    damp=0.6,
-    runs=4,
-    again=6,
-    gens=2,
-    rival=0.95,
-    price=0.5,
-    keep=0.6,
-    block=8,
-    doubt=0.5,
-)
+RUNS = 4
+FIRST_COOLING, RECOOLING = np.linspace(0.4, 1.0, 13), np.linspace(0.55, 1.0, 5)
+FROZEN, DOUBTING = 1.3, np.full(4, 0.4)
+"""Inverse temperatures: of each sweep, of reading off a thread, and of loosening it."""
+NOISE = 0.6
+"""In nats, on every residue at every sighting. It makes the runs independent."""
+DAMPING = 0.6
+"""The share of a belief that a sweep replaces. With more, stems swap to and fro."""
+BLOCK, EXCLUSION = 8, 0.95
+"""Residues more than a block apart keep each other from a place, almost wholly."""
+PRICE_RISE = 0.5
+"""Of a place, with the log of how many residues claim it."""
+GENERATIONS, KEPT, STRETCH = 2, 0.6, 20
+"""Later runs start from the best thread, keeping this share of its stretches."""
 
 
 class Annealer:
@@ -40,7 +39,7 @@ class Annealer:
         self.chains = [slice(a, b) for a, b in pairwise(ends)]
         length = len(score.sequence)
         self.blocks = np.concatenate(
-            [np.arange(c.start, c.stop, A["block"]) for c in self.chains]
+            [np.arange(c.start, c.stop, BLOCK) for c in self.chains]
         )
         self.block_of = np.searchsorted(self.blocks, np.arange(length), "right") - 1
         chain = score.sequence.chain_index[self.blocks]
@@ -54,21 +53,23 @@ class Annealer:
 
     def threads(self, beliefs: np.ndarray, coldness: np.ndarray) -> np.ndarray:
         """Cool runs from their first beliefs to threads (B, L)."""
-        noise = self.random.standard_normal(beliefs.shape, np.float32) * A["noise"]
+        noise = self.random.standard_normal(beliefs.shape, np.float32) * NOISE
         noise += self.score.residues[..., None]
         prices = np.zeros(beliefs.shape[1:], np.float32)
-        for cold in coldness[:-1]:
+        for cold in coldness:
             # One chain after another, or two equal chains would move as one.
             for chain in self.chains:
                 weights = self._weights(chain, beliefs, noise, prices, cold)
-                beliefs[chain] *= 1 - A["damp"]
-                beliefs[chain] += A["damp"] * self.walk.marginals(weights, cold)
+                beliefs[chain] *= 1 - DAMPING
+                beliefs[chain] += DAMPING * self.walk.marginals(weights, cold)
             taken = self.score.overlaps @ beliefs.sum(0)
-            prices = (prices + A["price"] * np.log(taken + 1e-3)).clip(0)
+            prices = (prices + PRICE_RISE * np.log(taken + 1e-3)).clip(0)
         own, paths = self.score.residues[..., None], []
         for chain in self.chains:
             paths.append(
-                self.walk.paths(self._weights(chain, beliefs, own, prices, 1.5), 1.5)
+                self.walk.paths(
+                    self._weights(chain, beliefs, own, prices, FROZEN), FROZEN
+                )
             )
             beliefs[chain] = self.beliefs(paths[-1])
         return np.hstack(paths)
@@ -76,11 +77,11 @@ class Annealer:
     def doubts(self, thread: np.ndarray) -> np.ndarray:
         """The chance of each place (L, n) when a thread is warmed again."""
         beliefs, own = self.beliefs(thread[None]), self.score.residues[..., None]
-        for _ in range(4):
+        for cold in DOUBTING:
             for chain in self.chains:
-                weights = self._weights(chain, beliefs, own, np.float32(0), A["doubt"])
-                beliefs[chain] += 0.7 * (
-                    self.walk.marginals(weights, A["doubt"]) - beliefs[chain]
+                weights = self._weights(chain, beliefs, own, 0.0, cold)
+                beliefs[chain] += DAMPING * (
+                    self.walk.marginals(weights, cold) - beliefs[chain]
                 )
         return beliefs[..., 0]
 
@@ -89,9 +90,10 @@ class Annealer:
         chain: slice,
         beliefs: np.ndarray,
         own: np.ndarray,
-        prices: np.ndarray,
+        prices: np.ndarray | float,
         coldness: float,
     ) -> np.ndarray:
+        """Of one chain's residues at each sighting, given the beliefs about all."""
         length, shape = len(beliefs), beliefs.shape
         partners = _across(self.score.sightings.pairs, beliefs).reshape(length, -1)
         field = ((self.score.affinity[chain] - 1) @ partners).reshape(-1, *shape[1:])
@@ -99,7 +101,8 @@ class Annealer:
         np.log1p(field, out=field)
         pooled = (self.pool @ beliefs.reshape(length, -1)).reshape(-1, *shape[1:])
         rivals = np.tensordot(self.far, _across(self.score.overlaps, pooled), 1)
-        room = np.log1p(-A["rival"] * rivals.clip(0, 1)) - prices
+        room = np.log1p(-EXCLUSION * rivals.clip(0, 1)) - prices
+        room += self.score.contacts @ pooled.sum(0)
         field += room[self.block_of[chain]]
         field += own[chain]
         field *= np.float32(coldness)
@@ -122,23 +125,17 @@ def _across(matrix: csr_array, beliefs: np.ndarray) -> np.ndarray:
 def search(
     score: Score, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The best thread (L,), and those of the independent runs (B, L)."""
+    """The best thread (L,), those of the independent runs (B, L), and its `doubts`."""
     annealer, length = Annealer(score, random), len(score.sequence)
-    blank = np.full((A["runs"], length), UNPLACED)
-    runs = annealer.threads(
-        annealer.beliefs(blank), np.linspace(A["warm"], A["cold"], A["sweeps"])
-    )
+    blank = annealer.beliefs(np.full((RUNS, length), UNPLACED))
+    runs = annealer.threads(blank, FIRST_COOLING)
     best, *others = sorted(runs, key=score, reverse=True)
     best = recombined(score, best, others)
-    for _ in range(A["gens"]):
-        kept = random.random((A["runs"], length // 20 + 2)) < A["keep"]
-        kept = kept[:, (np.arange(length) + random.integers(20)) // 20]
+    for _ in range(GENERATIONS):
+        stretches = (np.arange(length) + random.integers(STRETCH)) // STRETCH
+        kept = random.random((RUNS, stretches[-1] + 1))[:, stretches] < KEPT
         starts = annealer.beliefs(np.where(kept, best, UNPLACED))
-        best = recombined(
-            score,
-            best,
-            annealer.threads(starts, np.linspace(0.7, A["cold"], A["again"])),
-        )
+        best = recombined(score, best, list(annealer.threads(starts, RECOOLING)))
     best = untangled(score, best)
     return best, runs, annealer.doubts(best)
 
@@ -166,7 +163,7 @@ def recombined(score: Score, best: np.ndarray, others: list[np.ndarray]) -> np.n
 def _differences(
     score: Score, first: np.ndarray, second: np.ndarray
 ) -> Iterator[np.ndarray]:
-    """Masks (L,) of where threads differ: groups that depend on each other, then runs."""
+    """Masks (L,) of where threads differ: interlocking groups, then each stretch."""
     differs, length = first != second, len(first)
     runs = (
         np.cumsum(differs & ~np.append(False, differs[:-1] & score.sequence.linked))

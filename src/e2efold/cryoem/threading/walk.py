@@ -13,14 +13,15 @@ from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from e2efold.cryoem.sightings import NEXT_PHOSPHATE, PHOSPHATE
-from e2efold.cryoem.threading.score import UNPLACED, Score, W
+from e2efold.cryoem.threading.score import LOOSE_END, UNPLACED, Score
 
 WAYPOINT_SPACING, WAYPOINT_REACH = 6.5, 9.5
 """In Å."""
 LOST_FOR = 8
 """After this many unplaced residues, a chain may come back anywhere."""
 LOST_COST = 9.0
-TINY = np.float32(1e-25)
+TINY = 1e-150
+"""No state falls further behind the best, so that products stay normal numbers."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,8 @@ class Walk:
         before, after = lost[-1] + 1, lost[-1] + 2
         leaving, joining = score.loose_ends
 
-        steps = score.sightings.steps.tocoo()
+        opening, closing = score.gap_ends
+        steps = score.steps.tocoo()
         a, b, _ = _near(exits, entries, 8.5)
         a, b = a[a != b], b[a != b]
         likely = score.sightings.real[b] > 0.15
@@ -55,17 +57,17 @@ class Walk:
         e, f, span = e[likely], f[likely], span[likely]
         nearest = KDTree(waypoints).query(exits)[1]
         kinds = [
-            (steps.row, steps.col, W["step"] * np.log(steps.data)),
-            (on, count + on, 0.5 * leaving - W["gap"]),
-            (count + a, b, score.gaps(a, b, 1) - 0.5 * leaving[a] + W["gap"]),
+            (steps.row, steps.col, steps.data),
+            (on, count + on, opening),
+            (count + a, b, score.gaps(a, b, 1) - opening[a]),
             (count + on, way[nearest], -1.0),
             (way[c], way[d], -np.log(np.bincount(c))[c] * 0.7 * (c != d) - 0.25),
-            (way[e], f, 0.5 * joining[f] - span**2 / 120),
+            (way[e], f, closing[f] - span**2 / 120),
             (way, lost[0], -LOST_COST / 2),
             (lost, np.append(lost[1:], lost[-1]), 0.0),
             (lost[-1], way, -LOST_COST / 2),
-            (before, on, joining - W["end"]),
-            (on, after, leaving - W["end"]),
+            (before, on, joining - LOOSE_END),
+            (on, after, leaving - LOOSE_END),
             ([before, after], [before, after], 0.0),
         ]
         rows, columns, weights = (
@@ -74,11 +76,11 @@ class Walk:
                 *(np.broadcast_arrays(*kind) for kind in kinds), strict=True
             )
         )
-        starts, stops = np.full((2, after + 1), -np.inf, np.float32)
+        starts, stops = np.full((2, after + 1), -np.inf)
         starts[on], stops[on] = joining, leaving
         starts[before] = stops[[before, after]] = 0
         shape = (after + 1,) * 2
-        moves = csr_array((weights.astype(np.float32) - 1e-6, (rows, columns)), shape)
+        moves = csr_array((weights - 1e-6, (rows, columns)), shape)
         return cls(moves, starts, stops, count)
 
     def _tempered(self, coldness: float) -> csr_array:
@@ -90,9 +92,9 @@ class Walk:
         """The chance of each state, given the residues so far. Shape (L, S, B)."""
         arriving, count = self._tempered(coldness).T.tocsr(), self.sightings
         length, _, runs = weights.shape
-        forward = np.empty((length, len(self.starts), runs), np.float32)
+        forward = np.empty((length, len(self.starts), runs))
         state = np.exp(coldness * self.starts)[:, None].repeat(runs, 1)
-        ones = np.ones(len(state), np.float32)
+        ones = np.ones(len(state))
         for i in range(length):
             state[:count] *= weights[i]
             np.divide(state, ones @ state, out=forward[i])
@@ -105,11 +107,11 @@ class Walk:
         forward, count = self._forward(weights, coldness), self.sightings
         leaving = self._tempered(coldness)
         state = np.exp(coldness * self.stops)[:, None].repeat(weights.shape[2], 1)
-        ones, chances = np.ones(len(state), np.float32), np.empty_like(weights)
+        ones, chances = np.ones(len(state)), np.empty_like(weights)
         for i in reversed(range(len(weights))):
             state /= ones @ state
             state += TINY
-            joint = forward[i].astype(float) * state
+            joint = forward[i] * state
             np.divide(joint[:count], ones @ joint, out=chances[i], casting="unsafe")
             state[:count] *= weights[i]
             state = leaving @ state
