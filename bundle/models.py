@@ -251,14 +251,17 @@ class ChimeraXStructure:
             self.model.session.silent = silent
 
 
-def _alternates(atom: Any, shown: Atom) -> Iterator[Atom]:
-    for place in atom.alt_locs:
-        yield shown._replace(
-            position=atom.get_alt_loc_scene_coord(place).tolist(),
-            b_factor=atom.get_alt_loc_bfactor(place),
-            occupancy=atom.get_alt_loc_occupancy(place),
-            altloc=place,
-        )
+def _alternates(atom: Any, shown: Atom) -> list[Atom]:
+    """Only the location in use tells its B-factor, so each is used for a moment."""
+    found = []
+    with atom.suppress_alt_loc_change_notifications():  # which also puts it back
+        for place in atom.alt_locs:
+            atom.alt_loc = place
+            own = tuple(atom.scene_coord), atom.bfactor, atom.occupancy, place
+            found.append(
+                Atom(shown.residue, shown.residue_name, shown.name, shown.element, *own)
+            )
+    return found
 
 
 def _can_draw_text() -> bool:

@@ -33,7 +33,7 @@ def save(name, zoom):
 def on_native(file):
     (native,) = run(session, f"open {file}")
     run(session, f"e2efold #1 templates none; {STYLE}")
-    run(session, "hide #1 atoms; color #1 #b8b8b8; cartoon style #1 xsection round")
+    run(session, "hide #1 atoms; cartoon style #1 xsection round")
     run(session, "cartoon style #1 width 1.2 thickness 1.2")
     face(native)
     save("chimerax.png", 1.75)
@@ -43,8 +43,7 @@ def in_map(file):
     (native,) = run(session, f"open {file}")
     run(session, "molmap #1 6 gridSpacing 1.5")
     run(session, "e2efold #1 templates none inMap #2 resolution 6")
-    run(session, f"e2efold show correlation; hide #1 models; {STYLE}")
-    run(session, "volume #2 color #c8ccd440")
+    run(session, f"hide #1 models; {STYLE}")
     face(native)
     save("cryo-em.png", 1.8)
 

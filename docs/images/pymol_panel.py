@@ -17,7 +17,7 @@ def steps():
 
     window.resize(920, 860)
     cmd.load(os.environ["NATIVE"], "native")
-    cmd.do("bg_color white; hide everything; show cartoon; color grey80")
+    cmd.do("bg_color white; hide everything; show cartoon")
     cmd.do("set cartoon_ladder_mode, 0, native")
     menu = window.menudict["PluginQt"]
     next(item for item in menu.actions() if item.text() == "E2EFold").trigger()

@@ -25,7 +25,7 @@ def test_the_report_and_each_file(run, tmp_path):
         assert run(f"model.pdb -o out.{suffix}").status == 0
     assert HAIRPIN[1] in (tmp_path / "out.dbn").read_text()
     assert (tmp_path / "out.ct").read_text().splitlines()[1].split()[4] == "26"
-    assert "<svg" in (tmp_path / "out.svg").read_text()
+    assert "<svg" in (tmp_path / "out.svg").read_text("utf-8")
     printed = json.loads(run("model.pdb --json").out)
     assert printed == json.loads((tmp_path / "out.json").read_text())
     assert printed["map_fit"] is None

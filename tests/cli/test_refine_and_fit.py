@@ -42,6 +42,15 @@ def test_refine_keeps_all_else(e2efold, tmp_path, part):
     assert read_structure("valid.cif").bonded.all()
 
 
+def test_a_range_is_mended_with_its_joints(e2efold):
+    hairpin = folded(*HAIRPIN)
+    atoms = hairpin.coordinates.copy()
+    atoms[9:18] = shaken(hairpin, 0.3).coordinates[9:18]
+    write_structure(replace(hairpin, coordinates=atoms), "part.cif")
+    assert e2efold("refine part.cif --chain A:9-19 -o valid.cif").status == 0
+    assert chemistry_faults(read_structure("valid.cif")) == []
+
+
 def test_fit_carries_all_else_along(e2efold, tmp_path):
     (tmp_path / "crystal.cif").write_text(crystal())
     line = "fit crystal.cif --map map.mrc --resolution 6 --no-minimize -o fit.cif"

@@ -63,8 +63,8 @@ def test_pairs_and_diagrams_of_any_rna(app, native, native_file, tmp_path):
     app.reopen_session(tmp_path)
     for view in ("diagram", "symbols", "differences"):
         app.do("e2efold show", view, model, save=f"{view}.svg")
-        assert "<svg" in (tmp_path / f"{view}.svg").read_text()
-    assert "0 missed" in (tmp_path / "differences.svg").read_text()
+        assert "<svg" in (tmp_path / f"{view}.svg").read_text("utf-8")
+    assert "0 missed" in (tmp_path / "differences.svg").read_text("utf-8")
 
 
 @pytest.mark.parametrize("name", ["saved.cif", "saved.pdb"])

@@ -95,8 +95,9 @@ def test_a_prediction_obeys_a_drawn_distance(app, native):
 
 
 def test_refine_keeps_all_else(app, tmp_path):
-    model = opened(app, tmp_path)
+    before = app.trace(model := opened(app, tmp_path))
     app.do("e2efold refine", model, minimize=False, results_directory=".", name="new")
+    assert app.trace(model).tolist() == before.tolist()
     moved = changed(crystal(), (tmp_path / "new.cif").read_text())
     assert moved <= {("A", number, "") for number in range(1, 31)}
     assert "OMC" in (tmp_path / "new.cif").read_text()

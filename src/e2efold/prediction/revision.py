@@ -4,6 +4,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
+
 from e2efold.errors import InputError
 from e2efold.formats.results import Protected, Result, Written, write_model
 from e2efold.formats.structures import check_model_name
@@ -21,6 +23,7 @@ from e2efold.prediction.report import Row, map_fields
 from e2efold.prediction.result import Prediction, Sample
 from e2efold.prediction.threads import reproducible
 from e2efold.scoring.base_pairs import find_base_pairs
+from e2efold.scoring.labels import listed, residue_label
 
 if TYPE_CHECKING:
     from e2efold.cryoem.map_fit import MapFit
@@ -105,17 +108,15 @@ def refine(
     whole: WholeModel, before: Structure, options: Options, progress: Progress
 ) -> Revision:
     """Give some of a model's RNA valid chemistry, moving it as little as possible."""
-    check_size(before)
-    from e2efold.refine.build import repair
+    from e2efold.prediction.mending import mended
     from e2efold.scoring.chemistry import chemistry_faults, clashscore, summarize_faults
     from e2efold.scoring.superposition import rmsd
 
+    check_size(before)
     progress("Refining")
-    obstacles = whole.obstacles(before.residue_ids)
     with reproducible():
-        after = repair(
-            before, seed=options.seed, minimize=options.minimize, obstacles=obstacles
-        )
+        after, notes = mended(whole, before, options)
+    whole, losses = whole.revised(before, after)
     faults = chemistry_faults(before)
     moved = rmsd(before.coordinates, after.coordinates)
     was, now = (round(clashscore(structure), 1) for structure in (before, after))
@@ -131,7 +132,7 @@ def refine(
         ("Atoms moved", f"{moved:.2f} Å RMSD"),
     )
     sample = Sample(after, find_base_pairs(after))
-    return Revision(sample, *whole.revised(before, after), scores, rows)
+    return Revision(sample, whole, losses + notes, scores, rows)
 
 
 def fit(
@@ -150,7 +151,16 @@ def fit(
     sample = Sample(fitted.structure, find_base_pairs(fitted.structure))
     sample = replace(sample, map_fit=fitted).trimmed(options.trim)
     if options.copies == 1:
+        was = whole.rna
         whole, notes = whole.revised(before, sample.structure, follow=True)
+        present = whole.rna.atom_mask.any(1)
+        torn = np.flatnonzero(
+            was.bonded & ~whole.rna.bonded & present[1:] & present[:-1]
+        )
+        if places := listed([residue_label(was, i) for i in torn.tolist()]):
+            notes += (
+                f"The chain is now broken after {places}; `rebuild` can join it.",
+            )
     else:
         lost = whole.modified or len(whole.obstacles(before.residue_ids, solvent=True))
         notes = whole.notes + (ONLY_RNA,) * bool(lost)
