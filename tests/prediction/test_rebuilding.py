@@ -144,6 +144,13 @@ def test_a_map_places_what_the_network_cannot_know():
     assert result.map_fit.correlation > 0.6
 
 
+def test_given_pairs_form_and_those_among_kept_residues_are_named():
+    options = replace(PLAIN, pairs=HAIRPIN[1][:11] + "[" + HAIRPIN[1][12:26] + "]...")
+    result, _ = checked(crystal(), options, residues="A:5-8")
+    assert "Kept residues would have to move for: A:12 with A:27." in result.notes
+    assert not result.best.pair_notes
+
+
 def test_a_loop_is_cut_out_of_a_model_of_any_size():
     hairpin = folded(*HAIRPIN)
     shifts = 45.0 * np.array(list(np.ndindex(4, 4, 3)))

@@ -200,35 +200,6 @@ class Repulsion(PairTerm):
         self._listed_at = centres
 
 
-class Obstruction:
-    """Soft walls round fixed atoms, for some of the points of one start."""
-
-    SKIN = 1.5
-    """In Å: how far a point may move before its neighbours are listed again."""
-
-    def __init__(
-        self, solid: np.ndarray, obstacles: KDTree, contact: np.ndarray
-    ) -> None:
-        """Each of the `solid` points keeps its `contact` distance from the atoms."""
-        self._solid, self._obstacles, self._contact = solid, obstacles, contact
-        self._listed_at = np.full((len(solid), 3), np.inf)
-
-    def __call__(self, points: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-        places = points[:, self._solid, 0].T
-        if np.square(places - self._listed_at).sum(1).max() > self.SKIN**2:
-            self._near = KDTree(places).sparse_distance_matrix(
-                self._obstacles, self._contact.max() + self.SKIN, output_type="ndarray"
-            )
-            self._listed_at = places
-        moving = self._near["i"]
-        vectors = places[moving] - self._obstacles.data[self._near["j"]]
-        distances = np.linalg.norm(vectors, axis=1) + 1e-6
-        slopes = np.minimum(distances - self._contact[moving], 0)
-        for axis, pushes in enumerate(vectors.T * (slopes / distances)):
-            gradient[axis, self._solid, 0] += np.bincount(moving, pushes, len(places))
-        return np.array([0.5 * slopes @ slopes], np.float32)
-
-
 class Tether:
     """Springs from the points to fixed places (N, 3). NaN places hold nothing."""
 
