@@ -25,6 +25,8 @@ UNMET_GROUP = "unmet restraints"
 NOT_DRAWN = (PAIRS_GROUP, UNMET_GROUP, "missing structure", "metal coordination bonds")
 """Pseudobonds that are not the user's."""
 CENTRE = "; view sel pad 0.5 clip false"
+KEY_PLACE = "pos 0.015,0.3 size 0.015,0.25"
+"""Near mid-height: a saved image that is wider than the window loses top and foot."""
 REGISTRANT = "E2EFold"
 
 
@@ -158,7 +160,7 @@ class ChimeraXStructure:
                 for (_, c), text in zip(scheme.stops, labels, strict=True)
             )
             self._run(
-                f"key {' '.join(keys)} pos 0.03,0.05 size 0.02,0.22 fontSize 14 "
+                f"key {' '.join(keys)} {KEY_PLACE} fontSize 14 "
                 "numericLabelSpacing equal justification left labelOffset 4"
             )
 

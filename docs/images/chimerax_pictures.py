@@ -36,16 +36,16 @@ def on_native(file):
     run(session, "hide #1 atoms; cartoon style #1 xsection round")
     run(session, "cartoon style #1 width 1.2 thickness 1.2")
     face(native)
-    save("chimerax.png", 1.75)
+    save("chimerax.png", 1.55)
 
 
 def in_map(file):
     (native,) = run(session, f"open {file}")
-    run(session, "molmap #1 6 gridSpacing 1.5")
-    run(session, "e2efold #1 templates none inMap #2 resolution 6")
+    run(session, "molmap #1 5 gridSpacing 1.2")
+    run(session, "e2efold #1 templates none inMap #2 resolution 5")
     run(session, f"hide #1 models; {STYLE}")
     face(native)
-    save("cryo-em.png", 1.8)
+    save("cryo-em.png", 1.55)
 
 
 on_native(sys.argv[1])

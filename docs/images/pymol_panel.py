@@ -15,7 +15,7 @@ def steps():
     """Each `yield` gives the event loop a moment."""
     from e2efold.viewer.panel import Panel
 
-    window.resize(920, 860)
+    window.resize(920, 940)
     cmd.load(os.environ["NATIVE"], "native")
     cmd.do("bg_color white; hide everything; show cartoon")
     cmd.do("set cartoon_ladder_mode, 0, native")
@@ -28,7 +28,7 @@ def steps():
     assert panel.stop_button.isEnabled(), "the job did not go to the background"
     while "TM-score" not in panel.report.toPlainText():
         yield
-    cmd.do("orient; zoom visible, complete=1")
+    cmd.do("orient; zoom visible, 4, complete=1")
     yield
     yield
     QtWidgets.QApplication.primaryScreen().grabWindow(window.winId()).save(
