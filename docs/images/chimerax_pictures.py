@@ -41,8 +41,8 @@ def on_native(file):
 
 def in_map(file):
     (native,) = run(session, f"open {file}")
-    run(session, "molmap #1 5 gridSpacing 1.2")
-    run(session, "e2efold #1 templates none inMap #2 resolution 5")
+    run(session, "molmap #1 6 gridSpacing 1.5")
+    run(session, "e2efold #1 templates none inMap #2 resolution 6")
     run(session, f"hide #1 models; {STYLE}")
     face(native)
     save("cryo-em.png", 1.55)

@@ -3,7 +3,7 @@
 #
 #   bash docs/images/make.sh NATIVE.pdb MAP_NATIVE.pdb
 #
-# The docs show the 5S rRNA of PDB entry 7P7Q, and the RNA that docs/cryo-em.md names.
+# The docs show the 5S rRNA of PDB entry 7P7Q, and 5TPY in a map simulated from it.
 #
 # Run tests/run.sh first, for .venv-chimerax. PYMOL is a PyMOL whose window opens, with
 # E2EFold installed (conda-forge's pymol-open-source); xvfb-run gives it a screen.
