@@ -109,7 +109,7 @@ class Hollow:
         np.fill_diagonal(pairs, with_kept)  # so that they count as paired
         guess = self._part(estimate.structure)
         subject = Subject(guess.sequence, pairs, False, lambda _: guess, list)
-        score = Score.of(self.sightings, subject)
+        score = Score.of(self.sightings, subject, crowding=0)
         priors = _priors(patch, inlay.start, self.sightings).astype(np.float32)
         score = replace(score, residues=score.residues + priors)
         thread, runs, chances = search(score, random)
