@@ -90,7 +90,7 @@ def fitted(rows: list[dict]) -> dict[str, float]:
 def jobs(data: Path) -> list[tuple[Case, Case, float, bool, bool]]:
     """The map's RNA, the RNA built, the resolution, with pairs?, with docking?"""
     short = cases(data, "valid", range(20, 201))
-    chosen = cases(data, "long", range(450)) + short
+    chosen = cases(data, "long", range(300)) + short
     found = []
     for k, (case, other) in enumerate(zip(chosen, unrelated(chosen), strict=True)):
         resolution = RESOLUTIONS[k % len(RESOLUTIONS)]

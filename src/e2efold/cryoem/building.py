@@ -7,7 +7,7 @@ import numpy as np
 
 from e2efold.cryoem.anchoring import completed, sighted_atoms
 from e2efold.cryoem.density import ELECTRONS, GROUP_VARIANCE, GROUPS, Field, Misfit
-from e2efold.cryoem.sightings import C3_MARK
+from e2efold.cryoem.sightings import C3_MARK, Sightings
 from e2efold.cryoem.site import Site
 from e2efold.cryoem.subject import Guess
 from e2efold.cryoem.threading.tracing import Tracing
@@ -26,34 +26,14 @@ from e2efold.refine.build import (
 from e2efold.refine.folding import Goal, Stage
 from e2efold.refine.kinematics import SITES
 
-B = dict(
-    tether=1.0,
-    density=60.0,
-    torsions=4.0,
-    sharp=0.3,
-    pairs=1.0,
-    loose=0.02,
-    mass=0.5,
-    late=1.0,
+_SIGHTED = partial(Stage, 30, sharp=0.3, pairs=1.5, torsions=10, density=200)
+THREADED = (
+    _SIGHTED(closure=2, density=0),
+    _SIGHTED(closure=5, spheres=2, atoms=1),
+    _SIGHTED(closure=60, atoms=20),
+    _SIGHTED(closure=800, atoms=100)._replace(steps=50),
 )
-
-
-def threaded_stages():
-    _NEAR = partial(
-        Stage,
-        tether=B["tether"],
-        torsions=B["torsions"],
-        sharp=B["sharp"],
-        pairs=B["pairs"],
-    )
-    return (
-        _NEAR(30, closure=2),
-        _NEAR(30, closure=5, spheres=2, atoms=1, density=B["density"]),
-        _NEAR(30, closure=60, atoms=20, density=B["density"]),
-        _NEAR(50, closure=800, atoms=100, density=B["density"] * B["late"]),
-    )
-
-
+"""Tethered to the sightings throughout, while the chemistry stiffens."""
 _IN_MAP = partial(Stage, 60, sharp=0.05, tether=0, torsions=3)
 SEARCHED = (
     Stage(25, closure=2, torsions=5),
@@ -64,6 +44,10 @@ SEARCHED = (
 """A fold from the search has no sightings to hold on to, so the density does it all."""
 SURE = 0.5
 """In Å: a sighting whose place is known this well is tethered at full strength."""
+PUCKER_SEEN = 0.4
+"""In Å: with C3' known this well, the map tells a sugar's pucker."""
+GUESSED = 0.02
+"""The tether of an unplaced residue to its guessed place."""
 SHORT_GAP = 3
 """So few unplaced residues between placed ones most likely have density."""
 
@@ -94,7 +78,7 @@ class Proposal:
             obstacles=site.obstacles(volume.centre),
         )
         start = posed(goal, self.torsions, goal.anchors)
-        stages = threaded_stages() if self.tracing else SEARCHED
+        stages = THREADED if self.tracing else SEARCHED
         built = settle(self.like, goal, [start], stages, random, minimize=False)
         return built.moved(np.eye(3), volume.centre)
 
@@ -130,8 +114,7 @@ def threaded_proposal(
     placed = tracing.placed
     atoms = np.full_like(fold.coordinates, np.nan)
     atoms[placed] = sighted_atoms(sightings, thread[placed], goal.codes[placed])
-    spreads = sightings.spreads[thread, C3_MARK]
-    sure = placed & (spreads < 0.4)
+    sure = placed & (sightings.spreads[thread, C3_MARK] < PUCKER_SEEN)
     puckers = np.where(
         sure, fitted_puckers(replace(fold, coordinates=atoms)), goal.puckers
     )
@@ -143,21 +126,25 @@ def threaded_proposal(
         puckers=puckers,
         torsions=torsions,
         anchors=completed(atoms, fold, pairs),
-        anchor_strengths=np.where(
-            placed, np.minimum(SURE / spreads, 2) ** 2, B["loose"]
-        ),
+        anchor_strengths=np.where(placed, tethers(sightings, thread), GUESSED),
         distances=goal.distances and goal.distances.touching(~placed),
     )
     index, length = np.arange(len(thread)), len(thread)
     before = np.maximum.accumulate(np.where(placed, index, -length))
     after = np.minimum.accumulate(np.where(placed, index, 2 * length)[::-1])[::-1]
-    occupancies = np.where(
-        placed, 1, B["mass"] * (after - before <= SHORT_GAP + 1) + 1e-3
-    )
+    occupancies = np.where(placed, 1, 0.5 * (after - before <= SHORT_GAP + 1) + 1e-3)
     return Proposal(guess, fold, goal, torsions, occupancies, tracing)
 
 
+def tethers(sightings: Sightings, at: np.ndarray) -> np.ndarray:
+    """How firmly to hold a residue to each of the sightings `at`."""
+    return (
+        np.minimum(SURE / sightings.spreads[at, C3_MARK], 2) ** 2 * sightings.real[at]
+    )
+
+
 def atomic_misfit(volume: Volume, masses: np.ndarray) -> Misfit:
+    """The density's energy for atoms of these masses (L, SLOTS)."""
     padding = (0, 0), (0, SITES - SLOTS)
     lumps = 3 * np.arange(len(masses))[:, None] + GROUPS.argmax(0)
     return Misfit(

@@ -71,7 +71,6 @@ def survey(
     sightings = with_second_opinion(
         in_company(sightings), reader.examiner, Viewpoints(milder(values)), corner
     )
-    survey.debug = chosen[1:], round(own), round(mirrored), len(proposals)
     return Survey(sightings, mirrored > WRONG_HAND * own + 2)
 
 

@@ -19,11 +19,11 @@ from e2efold.cryoem.sightings import (
     Sightings,
 )
 from e2efold.cryoem.subject import Subject
-from e2efold.cryoem.threading.evidence import W, affinities, residue_scores, step_scores
+from e2efold.cryoem.threading.evidence import affinities, residue_scores, step_scores
 from e2efold.molecule.sequence import RnaSequence
 
 UNPLACED = -1
-GAP, BREAK, LOOSE_END = 3.0, 2.0, 2.0
+GAP, BREAK, LOOSE_END = 3.6, 2.0, 2.0
 """The cost of opening a gap, more if it lacks no residue; and of an unplaced end."""
 REACH = 7.0
 """In Å: the furthest that one residue takes a chain, from phosphate to phosphate."""
@@ -70,7 +70,7 @@ class Score:
             excess = sightings.count() / len(subject.sequence)
             crowding = float(np.interp(excess, CROWDED, [0, 1]))
         steps, spurned = step_scores(sightings, crowding)
-        loose_ends = W["loose"] * np.log(1.05 - sightings.has[:, [NEXT, PREVIOUS]].T)
+        loose_ends = 0.5 * np.log(1.05 - sightings.has[:, [NEXT, PREVIOUS]].T)
         doubt = diags_array(np.sqrt(sightings.real))
         overlaps = _within(sightings.sugars, OVERLAP)
         contacts = (
@@ -84,7 +84,7 @@ class Score:
             affinities(subject),
             steps,
             loose_ends,
-            (loose_ends - W["gap"]) / 2 - spurned,
+            (loose_ends - GAP) / 2 - spurned,
             overlaps,
             contacts * np.float32(CONTACT_GAIN * crowding),
             np.argwhere(given > 0.5),
