@@ -1,6 +1,6 @@
 """Fit the weights of `cryoem.judging`, on simulated maps of the tuning RNAs.
 
-    python benchmarks/map_calibration.py data RESULTS -o model_weights/map_confidence.json
+    python benchmarks/map_calibration.py data RESULTS -o map_confidence.json
 
 Each map is built with its own sequence and with an unrelated one. Every model that the
 pipeline judges on the way is an example. They are kept in RESULTS.

@@ -29,6 +29,7 @@ PHOSPHATE, SUGAR, BASE = range(3)
 CROWDED = 1.3
 """With density for more copies than this, a map holds other molecules too."""
 CONTACTS_PER_RESIDUE = 6
+"""The surest distances that become springs: as many as fix a rigid body."""
 
 
 def beads_of(codes: np.ndarray, atoms: np.ndarray) -> np.ndarray:

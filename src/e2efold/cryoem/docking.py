@@ -29,7 +29,7 @@ def docked(
     check_hand: bool,
     progress: Callable[[str], None],
 ) -> tuple[list[Proposal], bool]:
-    """Up to `count` proposals, and whether the mirrored map was tried and did better."""
+    """Up to `count` proposals, and whether a trial of the mirrored map did better."""
     progress("Folding")
     seed = int(random.integers(2**32))
     folds = [

@@ -60,7 +60,7 @@ def resampled(
 
 
 def _kernel(places: np.ndarray, size: int, width: float) -> tuple[np.ndarray, slice]:
-    """The weights (n, m) of some m of an axis's `size` voxels at n places, and which."""
+    """The weights (n, m) of m of an axis's `size` voxels at n places, and which."""
     reach = LOBES * width
     voxels = np.arange(int(places.min() - reach) - 1, int(places.max() + reach) + 2)
     apart = (places[:, None] - voxels) / width

@@ -1,4 +1,7 @@
-"""A global search of a map: rigid poses, flexible descents, then evolution."""
+"""A global search of a map: rigid poses, flexible descents, then evolution.
+
+Its settings were chosen on simulated maps of the tuning RNAs of up to 200 nt.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -36,8 +39,11 @@ class Phase(NamedTuple):
 
 
 STARTS = 160
+"""Rigid poses of each fold."""
 DOCKING = (Descent(5, 20), Descent(3, 20), Descent(1.5, 15, 0.5), Descent(0, 20, 0.5))
+"""Blur lets a fold find the bulk of the density before it meets the detail."""
 SETTLING = (Descent(0, 40),)
+"""Makes the energies of earlier poses comparable under a new phase's pull."""
 PHASES = (
     Phase(
         rounds=14,
@@ -73,9 +79,16 @@ PHASES = (
         parents=2,
     ),
 )
+"""First many unlike poses, loosely held, for topology; then the best, for register."""
 CROWDED_PULL = 0.12
 """Where other molecules offer density everywhere, a fold must hold its shape."""
 POPULATION = 20
+DOCKED_NICHE = 4.0
+"""As `Phase.niche`, for the poses that evolution starts from."""
+FULL_LENGTH = 200
+"""A longer RNA gets fewer conformations, as each costs its length squared."""
+LEAST_CHANCE, OTHER_SPRINGS = 0.03, 0.3
+"""Even the worst pose breeds at times, and a brood may try another fold's springs."""
 UNMOVED = 2.5
 """A residue that a move shifts by less, in Å, goes back to its polished place."""
 
@@ -106,7 +119,7 @@ class Search:
             poses += self._sink(starts, index, descents, pull)
             as_given = network.rest[None] - self.landscape.volume.centre
             poses += self._sink(as_given, index, DOCKING[2:], pull)
-        return _survivors(poses, niche=4.0)
+        return _survivors(poses, niche=DOCKED_NICHE)
 
     def evolve(self, poses: list[Pose], phase: Phase) -> list[Pose]:
         """Mutate and cross poses. All share the map's frame, so their parts can mix."""
@@ -120,17 +133,18 @@ class Search:
         return poses
 
     def _scaled(self, count: int) -> int:
-        """Fewer conformations of a long RNA, each of which costs its length squared."""
-        return max(4, round(count * min(1, 200 / len(self.networks[0].rest)) ** 1.5))
+        return max(
+            4, round(count * min(1, FULL_LENGTH / len(self.networks[0].rest)) ** 1.5)
+        )
 
     def _brood(self, poses: list[Pose], phase: Phase) -> list[Pose]:
         """One generation, under the springs of a parent's fold or now and then any."""
-        chances = np.exp(-np.arange(len(poses)) / phase.parents) + 0.03
+        chances = np.exp(-np.arange(len(poses)) / phase.parents) + LEAST_CHANCE
         size = (2, self._scaled(phase.brood))
         parents = self.random.choice(len(poses), size, p=chances / chances.sum())
         mothers, fathers = np.array([pose.beads for pose in poses])[parents]
         index = poses[parents[0, 0]].network
-        if self.random.random() < 0.3:
+        if self.random.random() < OTHER_SPRINGS:
             index = int(self.random.integers(len(self.networks)))
         brood = self._mutants(mothers, fathers, self.networks[index], phase.moves)
 

@@ -68,7 +68,7 @@ class RnaSequence:
 
     @cached_property
     def equivalents(self) -> np.ndarray:
-        """Each residue's counterpart in the first chain equal to its own, shape (L,)."""
+        """Each residue's counterpart in the first copy of its chain, shape (L,)."""
         starts = np.cumsum([0, *map(len, self.chains)])
         return np.concatenate(
             [starts[self.chains.index(c)] + np.arange(len(c)) for c in self.chains]

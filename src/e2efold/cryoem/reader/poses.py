@@ -126,7 +126,7 @@ class PoseMixture:
         return self.component(self.log_weights.argmax(-1))
 
     def draw(self, count: int, generator: torch.Generator) -> Tensor:
-        """Poses (count, ..., 3, 3) about the guesses, with the unlikely ones favoured."""
+        """Poses (count, ..., 3, 3) about the guesses, favouring the unlikely ones."""
         shape, device = (count, *self.log_weights.shape), self.centres.device
         luck = torch.empty(shape).exponential_(generator=generator).to(device)
         index = (self.log_weights / 2 - luck.log()).argmax(-1)[..., None, None]

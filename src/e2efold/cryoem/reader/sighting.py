@@ -34,7 +34,7 @@ from e2efold.cryoem.sightings import (
 STEP_SPAN, PAIR_SPAN = (3.0, 11.0), (7.5, 13.0)
 """From C1' to C1', in Å, with room for the reader's errors."""
 STEP_WEIGHTS = (3.73, 0.13, -0.69)
-"""A constant; how well each expects the other; the Å between their shared phosphates."""
+"""A constant; how well each expects the other; the Å between their two phosphates."""
 PAIR_WEIGHTS = (-0.31, 0.2, 0.15)
 """A constant; how well each expects the other; the log-chance that both are paired."""
 REAL_WEIGHTS = (-0.3, 0.6, 0.88, 0.61, 1.04)
@@ -124,7 +124,7 @@ def in_company(sightings: Sightings) -> Sightings:
 
 
 def realness_signs(sightings: Sightings) -> np.ndarray:
-    """A constant, the examiner's belief, a better rival's, and its neighbours'. (5, n)."""
+    """A constant, and the beliefs in it, a better rival and its neighbours. (5, n)."""
     real, steps = sightings.real, sightings.steps.tocoo()
     a, b = KDTree(sightings.sugars).query_pairs(CLAIMED, output_type="ndarray").T
     rival, after, before = np.zeros((3, len(real)))

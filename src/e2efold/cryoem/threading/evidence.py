@@ -55,7 +55,7 @@ def residue_scores(
 
 
 def step_scores(sightings: Sightings, crowding: float) -> tuple[csr_array, np.ndarray]:
-    """For each step, below 0; and the cost (2, n) of passing up the best out, and in."""
+    """For each step, below 0; and the cost (2, n) of passing up the best out and in."""
     steps, doubt = sightings.steps.tocoo(), 4 * np.log(sightings.real)
     odds, best = logit(steps.data.clip(max=0.9999)), np.zeros((2, len(sightings)))
     np.maximum.at(best[0], steps.row, odds + doubt[steps.col])

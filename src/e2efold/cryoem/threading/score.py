@@ -65,7 +65,7 @@ class Score:
     def of(
         cls, sightings: Sightings, subject: Subject, crowding: float | None = None
     ) -> Self:
-        """`crowding` is as in `evidence`. By default, the sightings' number tells it."""
+        """`crowding` is as in `evidence`. By default, the sightings tell it."""
         if crowding is None:
             excess = sightings.count() / len(subject.sequence)
             crowding = float(np.interp(excess, CROWDED, [0, 1]))
@@ -127,7 +127,7 @@ class Score:
         return placed[found.row[other]], placed[found.col[other]], found.data[other]
 
     def conflicts(self, thread: np.ndarray) -> np.ndarray:
-        """With how many others each residue shares its place, or breaks a given pair."""
+        """With how many others each residue shares a place, or breaks a given pair."""
         count = np.bincount(self.links(thread, self.overlaps)[0], minlength=len(thread))
         ends = self.given[(thread[self.given] != UNPLACED).all(1)]
         first, second = self.sightings.sugars[thread[ends.T]]

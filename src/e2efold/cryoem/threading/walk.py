@@ -103,7 +103,7 @@ class Walk:
         return forward
 
     def marginals(self, weights: np.ndarray, coldness: float) -> np.ndarray:
-        """From the weights (L, n, B) of one chain in B runs, the chance of each place."""
+        """From one chain's weights (L, n, B) in B runs, the chance of each place."""
         forward, count = self._forward(weights, coldness), self.sightings
         leaving = self._tempered(coldness)
         state = np.exp(coldness * self.stops)[:, None].repeat(weights.shape[2], 1)
