@@ -171,8 +171,8 @@ class RegionArg(Annotation):
 
 
 def _atom_id(atom: Any) -> AtomId:
-    (residue,) = residue_ids(Residues([atom.residue]))
-    return AtomId(*residue, atom.name.replace("*", "'"))
+    ((chain, number, insertion),) = residue_ids(Residues([atom.residue]))
+    return AtomId(chain, number, insertion, atom.name.replace("*", "'"))
 
 
 def _one_structure(models: Any, used: str) -> ChimeraXStructure:

@@ -1,6 +1,5 @@
 """ChimeraX's structures, as `e2efold.viewer.host` describes them."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,8 +8,8 @@ from typing import Any
 
 import numpy as np
 from chimerax.atomic import AtomicStructure, Chain, Residue, Residues, concatenate
-from chimerax.core.colors import Color
 from chimerax.core.commands import run
+from chimerax.e2efold.drawing import can_draw_text, draw_lines, key_command
 from chimerax.geometry import Place
 
 from e2efold.molecule.restraints import AtomId
@@ -25,8 +24,6 @@ UNMET_GROUP = "unmet restraints"
 NOT_DRAWN = (PAIRS_GROUP, UNMET_GROUP, "missing structure", "metal coordination bonds")
 """Pseudobonds that are not the user's."""
 CENTRE = "; view sel pad 0.5 clip false"
-KEY_PLACE = "pos 0.015,0.3 size 0.015,0.25"
-"""Near mid-height: a saved image that is wider than the window loses top and foot."""
 REGISTRANT = "E2EFold"
 
 
@@ -152,43 +149,21 @@ class ChimeraXStructure:
             f"color byattribute r:{scheme.attribute} {self.spec()} target acf "
             f"palette {palette} noValueColor {NO_VALUE}"
         )
-        if _can_draw_text():
-            labels = [f"{level:g}" for level, _ in scheme.stops]
-            labels[0] += f" ({scheme.label})"
-            keys = (
-                f'"{c}:{text}"'
-                for (_, c), text in zip(scheme.stops, labels, strict=True)
-            )
-            self._run(
-                f"key {' '.join(keys)} {KEY_PLACE} fontSize 14 "
-                "numericLabelSpacing equal justification left labelOffset 4"
-            )
+        if can_draw_text():
+            self._run(key_command(scheme))
 
     def draw_pairs(self, rungs: Sequence[Rung]) -> None:
-        group, residues = self.model.pseudobond_group(PAIRS_GROUP), self.by_id()
-        group.clear()
-        group.dashes = 0
-        for *ends, kind in rungs:
-            atoms = [residues[e].find_atom("C1'") for e in ends if e in residues]
-            if len(atoms) == 2 and all(atoms):
-                bond = group.new_pseudobond(*atoms)
-                bond.color = Color(PAIR_COLOURS[kind]).uint8x4()
-                bond.halfbond, bond.radius = False, 0.45
-                for atom in atoms:
-                    atom.display = True
+        lines = (
+            ((first, "C1'"), (second, "C1'"), PAIR_COLOURS[kind])
+            for first, second, kind in rungs
+        )
+        draw_lines(self.model, PAIRS_GROUP, self.by_id(), lines, dashes=0, radius=0.45)
 
     def draw_unmet(self, ends: Sequence[tuple[AtomId, AtomId]]) -> None:
-        group, residues = self.model.pseudobond_group(UNMET_GROUP), self.model.residues
+        residues = self.model.residues
         by_id = dict(zip(residue_ids(residues), residues, strict=True))
-        group.clear()
-        group.dashes, group.color = 6, Color(UNMET_COLOUR).uint8x4()
-        for pair in ends:
-            atoms = [by_id[e[:3]].find_atom(e.atom) for e in pair if e[:3] in by_id]
-            if len(atoms) == 2 and all(atoms):
-                bond = group.new_pseudobond(*atoms)
-                bond.color, bond.halfbond, bond.radius = group.color, False, 0.3
-                for atom in atoms:
-                    atom.display = True
+        lines = (((a[:3], a.atom), (b[:3], b.atom), UNMET_COLOUR) for a, b in ends)
+        draw_lines(self.model, UNMET_GROUP, by_id, lines, dashes=6, radius=0.3)
 
     def move(self, motion: np.ndarray) -> None:
         self.model.scene_position = Place(motion[:3]) * self.model.scene_position
@@ -264,9 +239,3 @@ def _alternates(atom: Any, shown: Atom) -> list[Atom]:
                 Atom(shown.residue, shown.residue_name, shown.name, shown.element, *own)
             )
     return found
-
-
-def _can_draw_text() -> bool:
-    """A key's labels need Qt, which `--nogui` does not start."""
-    widgets = sys.modules.get("Qt.QtWidgets")
-    return bool(widgets and widgets.QApplication.instance())

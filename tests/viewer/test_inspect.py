@@ -1,5 +1,7 @@
 """Structures that the viewer opened itself: any RNA, and results saved elsewhere."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from made_up import HAIRPIN as LETTERS_AND_PAIRS
@@ -88,3 +90,12 @@ def test_a_saved_result_gets_its_report_colours_and_errors(app, tmp_path, name):
         stream.write("#\n")
     with pytest.raises(app.error, match="edited"):
         app.do("e2efold show", "plddt", app.open(tmp_path / name))
+
+
+def test_results_of_the_first_release_get_their_reports(app):
+    stored = Path(__file__).parents[1] / "stored/version1/results"
+    models = sorted(stored.rglob("*.cif"))
+    assert models
+    for count, file in enumerate(models, start=1):
+        app.do("e2efold show", "report", app.open(file))
+        assert app.log().count("Mean pLDDT") == count

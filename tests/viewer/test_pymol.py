@@ -55,7 +55,7 @@ def test_with_a_window_only_the_prompt_returns_at_once(app, event_loop, tmp_path
         ("e2efold 1ehz", "not an object"),
         ("e2efold_fit opened01", "Name the map"),
         ("e2efold_show colours, opened01", "Cannot show"),
-        ("e2efold_show plddt, opened01", "not made or compared by E2EFold"),
+        ("e2efold_show plddt, opened01", "E2EFold did not make it"),
         ("e2efold_panel", "needs PyMOL's window"),
     ],
 )

@@ -50,4 +50,4 @@ def test_an_open_entry_reads_as_its_file(app, entry, name, length):
 
 def test_an_ensemble_means_its_first_model(app, entry):
     app.do("e2efold", app.open(entry("1OSW.pdb")), minimize=False)
-    assert "all 22 matched" in app.log()
+    assert "Matched 22 of" in app.log()

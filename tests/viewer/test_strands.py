@@ -46,7 +46,7 @@ def test_unnamed_strands_with_their_file_gone(app, tmp_path):
     (tmp_path / "md.pdb").unlink()
     (model,) = app.do("e2efold", native, minimize=False)
     assert len(app.trace(app.part(model, "B"))) == 12
-    assert "all 24 matched" in app.log()
+    assert "Matched 24 of" in app.log()
 
 
 def test_a_strand_in_a_second_model(app, tmp_path):

@@ -1,6 +1,6 @@
 """The description of one option, from which each interface makes its own grammar."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from numbers import Integral
 from typing import Any
@@ -89,6 +89,12 @@ class Option:
                 raise InputError(
                     f"`{name}` must be from {least} to {most:,}, not {value}."
                 )
+
+
+def option(kind: Kind, commands: str, value: str, help: str, **more: Any) -> Any:
+    """A field of `Options`. The arguments are those of `Option`."""
+    declared = Option(kind, commands, value, help, **more)
+    return field(default=declared.default, metadata={"option": declared})
 
 
 def parse_sphere(text: str) -> Sphere:

@@ -9,12 +9,12 @@ follow from `Options`. A new option is a field here and a keyword in `api`.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from e2efold.errors import InputError
-from e2efold.prediction.option import FILE_KINDS, Kind, Option, Sphere
+from e2efold.prediction.option import FILE_KINDS, Kind, Option, Sphere, option
 
 if TYPE_CHECKING:
     from numpy import ndarray
@@ -30,12 +30,6 @@ NO_TEMPLATES = "none"
 MOST_SAMPLES = 100
 MOST_RECYCLES = 100
 MOST_COPIES = 60
-
-
-def option(kind: Kind, commands: str, value: str, help: str, **more: Any) -> Any:
-    """A field of `Options`. The arguments are those of `Option`."""
-    declared = Option(kind, commands, value, help, **more)
-    return field(default=declared.default, metadata={"option": declared})
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -153,7 +153,7 @@ def fit(
     if options.copies == 1:
         was = whole.rna
         whole, notes = whole.revised(before, sample.structure, follow=True)
-        present = whole.rna.atom_mask.any(1)
+        present = whole.rna.atom_mask.sum(1) > 0
         torn = np.flatnonzero(
             was.bonded & ~whole.rna.bonded & present[1:] & present[:-1]
         )

@@ -220,14 +220,15 @@ def __init_plugin__(_application: object = None) -> None:
     """For the Plugin Manager. Importing this package has done all there is to do."""
 
 
-for _job, _command in {
+_JOBS: dict[Callable, str] = {
     e2efold: "predict",
     debfold: "debfold",
     e2efold_fit: "fit",
     e2efold_refine: "refine",
     e2efold_rebuild: "rebuild",
     e2efold_inspect: "inspect",
-}.items():
+}
+for _job, _command in _JOBS.items():
     _list_options(_job, _command)
     cmd.extend(_job.__name__, _as_typed(_job))
     cmd.auto_arg[0][_job.__name__] = cmd.auto_arg[0]["zoom"]

@@ -56,7 +56,8 @@ def drawn_lines(cmd: Any, text: str) -> DrawnLines | None:
         raise InputError(
             f"A distance of {text} does not end on an atom; draw it again."
         )
-    ends = [AtomId(*atoms[k][:3], atoms[k][3].replace("*", "'")) for k in nearest]
+    ends = [AtomId(*atoms[k][:4]) for k in nearest]
+    ends = [end._replace(atom=end.atom.replace("*", "'")) for end in ends]
     return DrawnLines(
         text, tuple(dict.fromkeys(zip(ends[::2], ends[1::2], strict=True)))
     )

@@ -13,7 +13,7 @@ from e2efold.molecule.restraints import AtomId
 from e2efold.molecule.structure import ResidueId
 from e2efold.pymol_plugin.drawing import draw_lines, show_key
 from e2efold.pymol_plugin.loaded_files import file_of
-from e2efold.pymol_plugin.residues import Group, residues_of
+from e2efold.pymol_plugin.residues import Group, residues_of, sites_of
 from e2efold.viewer.colours import NO_VALUE, PAIR_COLOURS, UNMET_COLOUR, Scheme
 from e2efold.viewer.host import Atom, Rung, Spec, rigid_motion
 from e2efold.viewer.strands import strand_ids
@@ -75,13 +75,8 @@ class PymolStructure:
         state = self.cmd.get_object_state(self.name)
         for kind in ("polymer and not polymer.nucleic", "not polymer"):
             selection = f"model {self.name} and {kind}"
-            atoms = self.cmd.get_model(selection, state).atom
-            for _, members in groupby(
-                atoms, lambda a: (a.segi, a.chain, a.resi, a.resn)
-            ):
-                own = list(members)
-                insertion = own[0].resi.lstrip("-0123456789")
-                id_ = ResidueId(own[0].chain or "A", own[0].resi_number, insertion)
+            atoms = sites_of(self.cmd, selection, state)
+            for (id_, *_), own in groupby(atoms, lambda a: (a.residue, a.segi, a.resn)):
                 yield kind != "not polymer", [_atom(id_, atom) for atom in own]
 
     def by_id(self, chains: Sequence[str] | None = None) -> dict[ResidueId, list[Any]]:
@@ -180,7 +175,9 @@ class PymolStructure:
         self, groups: Sequence[Sequence[ResidueId]], centre: bool
     ) -> list[str]:
         """By number or, where that would select other atoms too, by index."""
-        known, commands = self.by_id(), []
+        names = list(dict.fromkeys(r.chain for group in groups for r in group))
+        own_names = set(names) <= set(self.nucleic_chains())
+        known, commands = self.by_id(names if own_names else None), []
         for group in groups:
             atoms = [atom for residue in group for atom in known.get(residue, ())]
             chains = groupby(group, lambda residue: residue.chain)
@@ -216,13 +213,13 @@ def _heavy_atoms(group: Group) -> list[Atom]:
     """Of alternate locations, the first."""
     residue, found = group[0], dict[str, Atom]()
     for a in group[1]:
-        if a.symbol not in ("H", "D"):
-            found.setdefault(a.name, _atom(residue, a)._replace(altloc=""))
+        if a.elem not in ("H", "D"):
+            found.setdefault(a.name, _atom(residue, a, with_altloc=False))
     return list(found.values())
 
 
-def _atom(residue: ResidueId, a: Any) -> Atom:
-    return Atom(residue, a.resn, a.name, a.symbol, a.coord, a.b, a.q, a.alt)
+def _atom(residue: ResidueId, a: Any, with_altloc: bool = True) -> Atom:
+    return Atom(residue, a.resn, a.name, a.elem, a.coord, a.b, a.q, a.alt * with_altloc)
 
 
 def _tags(cmd: Any) -> list[str]:

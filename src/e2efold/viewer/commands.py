@@ -17,20 +17,16 @@ from e2efold.formats.sequences import Record, check_length, read_record
 from e2efold.formats.text import check_writable, file_stem, file_suffix
 from e2efold.molecule.sequence import MAX_LENGTH_2D, MAX_LENGTH_3D
 from e2efold.prediction import inspecting
-from e2efold.prediction.report import comparison_rows
-from e2efold.prediction.result import made_by_compact
 from e2efold.prediction.stated_pairs import StatedPairs
-from e2efold.scoring.base_pairs import find_base_pairs
-from e2efold.scoring.compare import compare
 from e2efold.secondary.result import SUFFIXES
 from e2efold.viewer.card import Card, is_prediction
 from e2efold.viewer.chains import Chains, closest_native
+from e2efold.viewer.comparing import compared
 from e2efold.viewer.display import Display
 from e2efold.viewer.files import save_result
 from e2efold.viewer.frames import Frame, ModelFrame, NativeFrame
-from e2efold.viewer.host import OpenStructure, Viewer, Watcher, rigid_motion
+from e2efold.viewer.host import OpenStructure, Viewer, Watcher
 from e2efold.viewer.job_options import apart_from, engine_options
-from e2efold.viewer.opened import own_card
 from e2efold.viewer.report import Report
 from e2efold.viewer.scene_text import whole_text
 from e2efold.viewer.tracker import Tracker
@@ -135,28 +131,7 @@ class Commands:
 
     def compare(self, model: Chains, native: Chains, *, move: bool = True) -> Any:
         """Score any model against a native and, with `move`, lay it on the native."""
-        if move and model.structure == native.structure:
-            raise InputError(
-                "The model and the native are parts of one structure, which cannot "
-                "move; set `move` to false."
-            )
-        ours = model.read()
-        scores = compare(ours, native.read())
-        if move:
-            model.structure.move(rigid_motion(scores.rotation, scores.translation))
-        rows = comparison_rows(scores.to_dict(), native.label, in_place=not move)
-        title = f"E2EFold: {model.label} compared, {len(ours)} nt"
-        earlier, notes = own_card(model.structure), scores.notes
-        made = earlier.result.scores if earlier and earlier.result else {}
-        if made.get("model") == "compact" or made_by_compact(model.structure.file):
-            notes += native.training_notes
-        card = Card(
-            Report(title, rows, notes=notes),
-            ours.sequence,
-            ours.residue_ids,
-            find_base_pairs(ours),
-        ).with_comparison(scores, f"{model.label} against {native.label}")
-        card = card.merged_into(earlier)
+        scores, card = compared(model, native, move)
         card.attach(model.structure)
         self.display.report(card, model.structure)
         return scores

@@ -1,7 +1,7 @@
 """Atoms of the scene as mmCIF, for the reader that files go through."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 
 import gemmi
@@ -107,7 +107,7 @@ def _filed(structure: OpenStructure) -> gemmi.Structure | None:
 
 
 def _filed_sequence(
-    filed: gemmi.Structure, chain: str, residues: Sequence[gemmi.Residue]
+    filed: gemmi.Structure, chain: str, residues: gemmi.ResidueSpan
 ) -> list[str]:
     """As `_placed_in`, from the file's chain if that has all these residues."""
     for own in filed[0]:

@@ -1,0 +1,53 @@
+"""What we add to a scene besides models: lines between atoms, and the colour key."""
+
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from chimerax.core.colors import Color
+
+from e2efold.viewer.colours import Scheme
+
+End = tuple[tuple, str]
+"""A residue's id, and an atom's name."""
+KEY_PLACE = "pos 0.015,0.3 size 0.015,0.25"
+"""Near mid-height: a saved image that is wider than the window loses top and foot."""
+
+
+def draw_lines(
+    model: Any,
+    name: str,
+    residues: Mapping[Any, Any],
+    lines: Iterable[tuple[End, End, str]],
+    *,
+    dashes: int,
+    radius: float,
+) -> None:
+    """Replace a group of pseudobonds. Each line has two ends and a colour."""
+    group = model.pseudobond_group(name)
+    group.clear()
+    group.dashes = dashes
+    for first, second, colour in lines:
+        atoms = [residues[r].find_atom(a) for r, a in (first, second) if r in residues]
+        if len(atoms) == 2 and all(atoms):
+            bond = group.new_pseudobond(*atoms)
+            bond.color = Color(colour).uint8x4()
+            bond.halfbond, bond.radius = False, radius
+            for atom in atoms:
+                atom.display = True
+
+
+def key_command(scheme: Scheme) -> str:
+    """A key at the left edge, named at its foot."""
+    (lowest, first), *others = scheme.stops
+    keys = " ".join(f'"{colour}:{level:g}"' for level, colour in others)
+    return (
+        f'key "{first}:{lowest:g} ({scheme.label})" {keys} {KEY_PLACE} fontSize 14 '
+        "numericLabelSpacing equal justification left labelOffset 4"
+    )
+
+
+def can_draw_text() -> bool:
+    """A key's labels need Qt, which `--nogui` does not start."""
+    widgets = sys.modules.get("Qt.QtWidgets")
+    return bool(widgets and widgets.QApplication.instance())
