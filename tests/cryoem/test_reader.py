@@ -11,6 +11,7 @@ from e2efold.cryoem.reader.reading import propose
 from e2efold.cryoem.reader.survey import packaged_reader, survey
 from e2efold.cryoem.resampling import resampled
 from e2efold.cryoem.sightings import C3_MARK
+from e2efold.cryoem.site import Site
 from e2efold.cryoem.volume import Volume
 from e2efold.errors import InputError
 from e2efold.formats.maps import DensityMap
@@ -20,7 +21,7 @@ from e2efold.scoring.base_pairs import find_base_pairs
 
 def surveyed(density, resolution=3.5, device="cpu"):
     volume = Volume.cut(density, resolution)
-    return survey(packaged_reader(device), volume, lambda _stage: None)
+    return survey(packaged_reader(device), Site(volume), lambda _stage: None)
 
 
 def fine_map(structure):

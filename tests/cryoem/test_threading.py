@@ -26,7 +26,7 @@ def volume_of(structure):
 
 def sightings_of(structure):
     return survey(
-        packaged_reader("cpu"), volume_of(structure), lambda _: None
+        packaged_reader("cpu"), Site(volume_of(structure)), lambda _: None
     ).sightings
 
 

@@ -46,8 +46,7 @@ def fit(
     if resolution <= READABLE:
         from e2efold.cryoem.reader.survey import packaged_reader, survey  # loads torch
 
-        sightings, mirrored = survey(packaged_reader(device), site.volume, progress)
-        sightings = site.unowned(sightings)
+        sightings, mirrored = survey(packaged_reader(device), site, progress)
         progress("Threading the sequence")
         tracing = Tracing.through(sightings, subject, random)
     if tracing:

@@ -95,7 +95,7 @@ def signs(
     }
     if own := model.proposal.tracing:
         local |= own.signs(places)
-        runs = own.places(own.runs)
+        runs = list(own.places(own.runs))
     else:
         local["certainty"] = tracing.certainty(places) if tracing else nothing
         others = [
@@ -104,7 +104,7 @@ def signs(
         runs = [one.places for one in others]
         local["paired"] = ones * (model.proposal.goal.pairs.partners >= 0)
         whole["lead"] = overall - max(one.agreement.correlation for one in models)
-    votes = [_votes(sequence, places, run) for run in runs] or [(nothing, nothing)]
+    votes = [_votes(sequence, places, run) for run in runs] or [np.array([nothing] * 2)]
     local["assent"], local["dissent"] = np.mean(votes, axis=0)
 
     found = {name: value * ones for name, value in whole.items()}

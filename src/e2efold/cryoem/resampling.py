@@ -35,8 +35,8 @@ def resampled(
         steps, low, counts = matrix.diagonal(), offset, shape
     else:
         corners = np.array(list(product((0, 1), repeat=3))) * shape @ matrix.T + offset
-        steps, low = spacing / voxel_sizes, corners.min(0).clip(-LOBES)
-        high = np.minimum(corners.max(0), np.add(values.shape, LOBES))
+        steps, low = spacing / voxel_sizes, corners.min(0).clip(0) - LOBES
+        high = np.minimum(corners.max(0), values.shape) + LOBES
         counts = np.ceil((high - low) / steps).astype(int) + 1
 
     widths = np.maximum(1, max(FINEST_DETAIL / 2, spacing) / voxel_sizes)

@@ -44,8 +44,9 @@ class Sightings:
         return self.poses[:, 0]
 
     def count(self) -> int:
-        """About how many nucleotides of RNA there surely are."""
-        return int(np.sum(self.real * (1 - self.deoxy) > 0.9))
+        """About how many nucleotides of RNA there surely are. A lone one is noise."""
+        sure = self.real * (1 - self.deoxy) > 0.9
+        return int(np.sum(sure & ((self.steps + self.steps.T) @ sure > 0.5)))
 
     def select(self, kept: np.ndarray) -> Self:
         """Those that a mask or an index array picks."""

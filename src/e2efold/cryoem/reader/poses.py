@@ -104,7 +104,9 @@ class PoseMixture:
             + outputs.new_tensor(SMALLEST_SPREADS),
         )
 
-    def __getitem__(self, index: Tensor | slice | tuple[slice | int, ...]) -> Self:
+    def __getitem__(
+        self, index: Tensor | slice | tuple[Tensor | slice | int, ...]
+    ) -> Self:
         return type(self)(
             self.log_weights[index], self.centres[index], self.spreads[index]
         )

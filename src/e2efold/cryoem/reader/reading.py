@@ -36,6 +36,8 @@ ALIKE = 2.0
 """Poses nearer than this, by `as_vectors`, are one nucleotide's."""
 SURE, CLAIMED = 0.9, 3.2
 """Within this many Å of a sugar that is so likely real, no other is looked for."""
+OWNED = 1.6
+"""In Å: a guess this near to an atom that is already placed is not worth a look."""
 FOLLOWED = 0.15
 """The probability of being real from which a pose's neighbours are looked for."""
 PINPOINTED = 0.7
@@ -94,7 +96,8 @@ def merged(poses: Tensor, beliefs: Tensor) -> tuple[Tensor, Tensor]:
     """Each group of like poses as its weighted mean, with its greatest belief."""
     vectors = as_vectors(poses).cpu().numpy()
     alike = KDTree(vectors).query_ball_point(vectors, ALIKE)
-    group, leaders = np.full(len(poses), -1), []
+    group = np.full(len(poses), -1)
+    leaders: list[int] = []
     for leader in beliefs.argsort(descending=True, stable=True).tolist():
         if group[leader] < 0:
             group[[k for k in alike[leader] if group[k] < 0]] = len(leaders)
@@ -109,9 +112,18 @@ def merged(poses: Tensor, beliefs: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def find_nucleotides(
-    examiner: Examiner, viewpoints: Viewpoints, proposals: Tensor, beliefs: Tensor
+    examiner: Examiner,
+    viewpoints: Viewpoints,
+    proposals: Tensor,
+    beliefs: Tensor,
+    owned: Tensor,
 ) -> Tensor:
-    """The poses (n, 3, 3), in voxels, of all that may be a nucleotide."""
+    """The poses (n, 3, 3) of all that may be a nucleotide, but at the `owned` atoms.
+
+    All places are in voxels.
+    """
+    free = _apart(proposals[:, 0], owned, OWNED)
+    proposals, beliefs = proposals[free], beliefs[free]
     generator, strong = torch.Generator().manual_seed(0), beliefs > FIRST_HEAT
     poses, real = settle(examiner, viewpoints, proposals[strong], LOOKS)
     tried, fresh, waiting = poses, poses[real > FOLLOWED], proposals[~strong]
@@ -126,6 +138,7 @@ def find_nucleotides(
             ]
         )
         guesses = guesses[_apart(guesses[:, 0], poses[real > SURE, 0], CLAIMED)]
+        guesses = guesses[_apart(guesses[:, 0], owned, OWNED)]
         guesses = guesses[_apart(as_vectors(guesses), as_vectors(tried), ALIKE)]
         found, belief = settle(examiner, viewpoints, guesses, LOOKS)
         new = _apart(as_vectors(found), as_vectors(poses[real > FOLLOWED]), ALIKE)

@@ -77,8 +77,9 @@ def sightings_at(
         batches = zip(i.split(LINK_BATCH), j.split(LINK_BATCH), strict=True)
         found = torch.cat([torch.stack(signs(*batch), 1) for batch in batches])
         chances = (weights[0] + found @ found.new_tensor(weights[1:])).sigmoid()
-        i, j, chances = (x[chances > LEAST_LINK].cpu().numpy() for x in (i, j, chances))
-        return csr_array((chances, (i, j)), (len(poses),) * 2)
+        kept = chances > LEAST_LINK
+        rows, columns, values = (x[kept].cpu().numpy() for x in (i, j, chances))
+        return csr_array((values, (rows, columns)), (len(poses),) * 2)
 
     steps = links(
         (apart > STEP_SPAN[0]) & (apart < STEP_SPAN[1]), step_signs, STEP_WEIGHTS
@@ -135,5 +136,11 @@ def realness_signs(sightings: Sightings) -> np.ndarray:
     np.maximum.at(before, steps.col, steps.data * real[steps.row])
     joined = (after + 0.03) * (before + 0.03)
     return np.log(
-        [np.full(len(real), np.e), real + 1e-4, 1 / (1.01 - real), 1.01 - rival, joined]
+        [
+            np.exp(np.ones(len(real))),
+            real + 1e-4,
+            1 / (1.01 - real),
+            1.01 - rival,
+            joined,
+        ]
     )

@@ -16,10 +16,11 @@ from e2efold.cryoem.reader.sighting import in_company, sightings_at, with_second
 from e2efold.cryoem.reader.standard import Filter
 from e2efold.cryoem.reader.weights import MapReader, read_reader
 from e2efold.cryoem.sightings import Sightings
-from e2efold.cryoem.volume import Volume
+from e2efold.cryoem.site import Site
 from e2efold.network.devices import choose_device
 
 PLAIN = (2.0, 0.8)
+"""The sharpening and cut-off of the first look."""
 SHARPENINGS = (-4.0, 2.0, 6.0, 10.0)
 CUT_OFFS = (0.8, 0.55, 1.0)
 """Maps are deposited in any state of sharpening, and often beat their resolution."""
@@ -27,8 +28,9 @@ MILDER = 4.0
 """Sharpening makes the examiner surer than it should be, so it also looks with less."""
 SAMPLE_SIDE, SAMPLE_POSES = 72, 250
 """In voxels and proposals: the part of a map on which filters and hands are tried."""
-WRONG_HAND = 1.15
-"""How many times more legible the mirror image must be."""
+WRONG_HAND = (1.5, 3.0)
+"""A mirror image must be this many times more legible, and by this much more. In
+the tuning maps the right hand is several times so."""
 
 
 class Survey(NamedTuple):
@@ -47,58 +49,80 @@ def packaged_reader(device: str) -> MapReader:
 
 @torch.inference_mode()
 def survey(
-    reader: MapReader, volume: Volume, progress: Callable[[str], None]
+    reader: MapReader,
+    site: Site,
+    progress: Callable[[str], None],
+    *,
+    check_hand: bool = True,
 ) -> Survey:
-    """Find all that may be a nucleotide in a volume with voxels of 1 Å."""
+    """Find all that may be a nucleotide, and that no atom owns. Voxels are of 1 Å."""
     progress("Reading the map")
-    device = reader.examiner.head.weight.device
+    volume, device = site.volume, reader.examiner.head.weight.device
     values = torch.from_numpy(np.ascontiguousarray(volume.values)).to(device)
-    plain = Filter(volume.resolution, *PLAIN)
+    plain, corner = Filter(volume.resolution, *PLAIN), volume.centre - volume.middle
     proposals, beliefs = propose(reader.finder, plain(values))
-    sample = _richest_part(values, proposals, beliefs)
-    chosen = _best_filter(reader, sample, plain)
-    own, mirrored = (
-        _legibility(reader, part, _likeliest(reader, part))
-        for part in (chosen(sample), chosen(sample.flip(0)))
+    sample, found = _richest_part(values, proposals, beliefs)
+    chosen = _best_filter(
+        reader, sample, _settled(reader, plain(sample), *found), plain
     )
+    mirrored = check_hand and _reads_better_mirrored(reader, chosen(sample))
+
     progress("Finding nucleotides")
+    owned = torch.from_numpy(site.context - corner)
     viewpoints = Viewpoints(chosen(values))
-    poses = find_nucleotides(reader.examiner, viewpoints, proposals, beliefs)
-    corner = volume.centre - volume.middle
+    poses = find_nucleotides(reader.examiner, viewpoints, proposals, beliefs, owned)
     sightings = sightings_at(reader.examiner, viewpoints, poses, corner)
-    milder = chosen._replace(sharpening=chosen.sharpening - MILDER)
     del viewpoints  # a large map has room for one copy at a time
+    milder = chosen._replace(sharpening=chosen.sharpening - MILDER)
     sightings = with_second_opinion(
-        in_company(sightings), reader.examiner, Viewpoints(milder(values)), corner
+        site.unowned(in_company(sightings)),
+        reader.examiner,
+        Viewpoints(milder(values)),
+        corner,
     )
-    return Survey(sightings, mirrored > WRONG_HAND * own + 2)
+    return Survey(sightings, mirrored)
 
 
-def _richest_part(values: Tensor, proposals: Tensor, beliefs: Tensor) -> Tensor:
-    """The cube that the finder believes to hold most nucleotides."""
+def _richest_part(
+    values: Tensor, proposals: Tensor, beliefs: Tensor
+) -> tuple[Tensor, tuple[Tensor, Tensor]]:
+    """The cube that the finder believes to hold most nucleotides, and its proposals."""
     centre = np.array(values.shape) / 2
     if len(proposals):
-        places = (
-            proposals[beliefs.topk(min(len(beliefs), 2000)).indices, 0].cpu().numpy()
-        )
-        counts = KDTree(places).query_ball_point(
+        best = beliefs.topk(min(len(beliefs), 8 * SAMPLE_POSES)).indices
+        places = proposals[best, 0].cpu().numpy()
+        near = KDTree(places).query_ball_point(
             places, SAMPLE_SIDE / 3, return_length=True
         )
-        centre = places[counts.argmax()]
+        centre = places[near.argmax()]
     low = np.minimum(centre - SAMPLE_SIDE / 2, np.array(values.shape) - SAMPLE_SIDE)
-    return values[*(slice(a, a + SAMPLE_SIDE) for a in low.clip(0).astype(int))]
+    low = low.clip(0).astype(int)
+    proposals = proposals.clone()
+    proposals[:, 0] -= proposals.new_tensor(low)
+    inside = ((proposals[:, 0] > 0) & (proposals[:, 0] < SAMPLE_SIDE)).all(1)
+    cube = values[*(slice(a, a + SAMPLE_SIDE) for a in low)]
+    return cube, (proposals[inside], beliefs[inside])
 
 
-def _likeliest(reader: MapReader, standard: Tensor) -> Tensor:
-    """The poses of the finder's best proposals, moved into place."""
-    proposals, beliefs = propose(reader.finder, standard)
+def _settled(
+    reader: MapReader, standard: Tensor, proposals: Tensor, beliefs: Tensor
+) -> Tensor:
+    """The best of some proposals, moved into place."""
     best = proposals[beliefs.topk(min(len(beliefs), SAMPLE_POSES)).indices]
     return settle(reader.examiner, Viewpoints(standard), best, 2)[0]
 
 
-def _best_filter(reader: MapReader, sample: Tensor, plain: Filter) -> Filter:
-    poses = _likeliest(reader, plain(sample))
+def _reads_better_mirrored(reader: MapReader, standard: Tensor) -> bool:
+    own, mirrored = (
+        _legibility(reader, part, _settled(reader, part, *propose(reader.finder, part)))
+        for part in (standard, standard.flip(0))
+    )
+    return mirrored > WRONG_HAND[0] * own + WRONG_HAND[1]
 
+
+def _best_filter(
+    reader: MapReader, sample: Tensor, poses: Tensor, plain: Filter
+) -> Filter:
     @cache
     def legibility(own: Filter) -> float:
         return _legibility(reader, own(sample), poses)

@@ -93,8 +93,8 @@ class Hollow:
         if volume.resolution <= READABLE:
             from e2efold.cryoem.reader.survey import packaged_reader, survey
 
-            seen = survey(packaged_reader(options.device), volume, progress).sightings
-            sightings = site.unowned(seen)
+            reader = packaged_reader(options.device)
+            sightings = survey(reader, site, progress, check_hand=False).sightings
         return cls(patch, site.free(), sightings, volume.notes)
 
     def tracing(

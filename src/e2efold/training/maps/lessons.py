@@ -101,10 +101,8 @@ class Lesson:
         base = atoms[:, GLYCOSIDIC_N:].nanmean(1)
         landmarks = [atoms[:, P], atoms[:, C4], atoms[:, C3], base, following]
         columns = poses, torch.from_numpy(scene.codes), torch.from_numpy(scene.deoxy)
-        truth = Truth(
-            *(own.to(device) for own in (*columns, has, poses[neighbours])),
-            torch.stack(landmarks, 1).to(device),
-        )
+        parts = *columns, has, poses[neighbours], torch.stack(landmarks, 1)
+        truth = Truth(*(own.to(device) for own in parts))
         volume = simulate(scene, resolution or draw_resolution(rng), rng).to(device)
         return cls(volume, Viewpoints(volume), truth[torch.from_numpy(true)])
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -133,7 +134,7 @@ def train(
         if run.step % STEPS_PER_SAVE == 0 or run.step == steps:
             run.save()
             row = {"step": run.step, "seconds": round(time.monotonic() - started, 1)}
-            row |= {k: round(np.mean([own[k] for own in recent]), 4) for k in losses}
+            row |= {k: round(fmean(own[k] for own in recent), 4) for k in losses}
             with (folder / LOG).open("a") as log:
                 print(json.dumps(row), file=log)
             report(row)
