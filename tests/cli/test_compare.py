@@ -38,6 +38,6 @@ def test_a_missing_file(shell):
 
 def test_the_diagram_of_pairs(shell, tmp_path):
     assert shell("compare", "model.cif", "native.pdb.gz", "-o", "a.svg").status == 0
-    assert "12 in both" in (tmp_path / "a.svg").read_text()
+    assert "12 in both" in (tmp_path / "a.svg").read_text("utf-8")
     status, _, err = shell("compare", "model.cif", "native.pdb.gz", "-o", "model.cif")
     assert (status, err) == (1, "Error: model.cif must end in .svg.\n")

@@ -7,6 +7,8 @@ from made_up import HAIRPIN as LETTERS_AND_PAIRS
 from made_up import folded, map_of, write_map
 from viewer_apps import rmsd
 
+import e2efold
+
 GREY = [190, 190, 190]
 
 
@@ -101,3 +103,12 @@ def test_refine_keeps_all_else(app, tmp_path):
     moved = changed(crystal(), (tmp_path / "new.cif").read_text())
     assert moved <= {("A", number, "") for number in range(1, 31)}
     assert "OMC" in (tmp_path / "new.cif").read_text()
+
+
+def test_a_saved_rebuild_gets_its_colours(app, tmp_path):
+    (tmp_path / "crystal.cif").write_text(crystal())
+    e2efold.rebuild(tmp_path / "crystal.cif", "A:12-15").save(tmp_path / "new.cif")
+    app.do("e2efold show", "report", new := app.open(tmp_path / "new.cif"))
+    assert "Built 4 nt: A:12-15" in app.log()
+    grey = np.isclose(app.colours(new), GREY, atol=2).all(axis=1)
+    assert np.flatnonzero(~grey).tolist() == [11, 12, 13, 14]

@@ -91,7 +91,7 @@ class Place:
             earlier = {"files": {}}
         self.listed: list[str] = list(earlier["files"])
         """The suffixes of the files that the command's earlier result had."""
-        self.own = _unchanged(stem, earlier, index)
+        self.own = unchanged(stem, earlier, index)
         """Those of them, and of the JSON, that are still as it wrote them."""
 
     def is_free(self, suffix: str) -> bool:
@@ -190,7 +190,7 @@ def finished_scores(stem: Path, fingerprint: str) -> dict[str, Any] | None:
     content = read_result(stem)
     if content is None or content.get("fingerprint") != fingerprint:
         return None
-    if _unchanged(stem, content, INDEX) != {INDEX, *content["files"]}:
+    if unchanged(stem, content, INDEX) != {INDEX, *content["files"]}:
         return None
     return {key: value for key, value in content.items() if key not in BOOKKEEPING}
 
@@ -228,7 +228,7 @@ def command_of(content: dict[str, Any]) -> str:
     return "fit" if "map_fit" in content else "debfold"
 
 
-def _unchanged(stem: Path, content: dict[str, Any], index: str) -> set[str]:
+def unchanged(stem: Path, content: dict[str, Any], index: str) -> set[str]:
     """The first release's JSON has no checksum, so only its layout shows an edit."""
     sums = dict(content["files"])
     rest = _index_text({k: v for k, v in content.items() if k != "checksum"})

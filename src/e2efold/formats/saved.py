@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from e2efold.formats import results
-from e2efold.formats.results import Result, beside, file_checksum
+from e2efold.formats.results import Result, beside
 from e2efold.formats.text import file_stem, read_text
 
 SAMPLE = re.compile(r"(.*?)((?:\.model\d*)?(?:\.sample(\d+))?)", re.DOTALL)
@@ -24,7 +24,7 @@ class SavedSample(NamedTuple):
 
 
 def find_saved(model: Path) -> SavedSample | None:
-    """None unless a result lists this file as it is. Edited side files are left out."""
+    """None if the model or its JSON was edited. Edited side files are left out."""
     own = file_stem(model)
     match = SAMPLE.fullmatch(own)
     assert match
@@ -32,10 +32,12 @@ def find_saved(model: Path) -> SavedSample | None:
         stem, suffix = model.with_name(name or own), model.name[len(name) :]
         for index in islice(results.names_for(results.INDEX), MOST_INDICES):
             content = results.read_result(stem, index)
-            listed = content["files"] if content else {}
-            if content and suffix in listed and listed[suffix] == file_checksum(model):
+            if content is None or suffix not in content["files"]:
+                continue
+            whole = results.unchanged(stem, content, index)
+            if {suffix, index} <= whole:
                 files = {model.name[len(own) :]: read_text(model)}
-                files |= _side_files(stem, listed, rank)
+                files |= _side_files(stem, sorted(whole - {index}), rank)
                 scores = {
                     k: content[k] for k in content if k not in results.BOOKKEEPING
                 }
@@ -44,12 +46,11 @@ def find_saved(model: Path) -> SavedSample | None:
     return None
 
 
-def _side_files(stem: Path, listed: dict[str, str], rank: int) -> dict[str, str]:
+def _side_files(stem: Path, suffixes: list[str], rank: int) -> dict[str, str]:
     files = {}
-    for suffix, checksum in listed.items():
+    for suffix in suffixes:
         parts = re.fullmatch(r"(?:\.model\d*)?(?:\.sample(\d+))?(.*)", suffix)
         assert parts
-        file = beside(stem, suffix)
-        if int(parts[1] or 1) == rank and file_checksum(file) == checksum:
-            files[parts[2]] = read_text(file)
+        if int(parts[1] or 1) == rank:
+            files[parts[2]] = read_text(beside(stem, suffix))
     return files

@@ -42,7 +42,7 @@ def result_card(name: str, result: Result, rank: int = 1) -> Card:
     scores, rna = result.scores, parse_structure(next(iter(result.files.values())))
     sample = [scores, *scores.get("other_samples", ())][rank - 1]
     if result.command == "rebuild":
-        rows, values = scores.get("report", ()), _new_values(rna, scores, sample)
+        rows, values = scores["report"], _new_values(rna, scores, sample)
         if rank > 1:
             rows = [rows[0], *(row for row in rows if row[0] == f"Sample {rank}")]
     elif result.command == "predict":

@@ -80,7 +80,6 @@ def rebuild(
             options = replace(options, residues=chosen.residue_ids)
     rebuilt = revision.rebuild(whole, chain, options, progress)
     result = rebuilt.result()
-    result = replace(result, scores=result.scores | {"report": rebuilt.fields()})
     cards = []
     for rank in range(1, len(rebuilt.samples) + 1):
         files = {".cif": result.files[f".sample{rank}.cif" if rank > 1 else ".cif"]}
