@@ -1,6 +1,6 @@
 """PyMOL's molecules, as `e2efold.viewer.host` describes them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -19,6 +19,7 @@ from e2efold.viewer.host import Atom, Rung, Spec, rigid_motion
 from e2efold.viewer.strands import strand_ids
 
 TAG_PREFIX = "_e2efold_"
+ZOOM = "; zoom sele, 8"
 RGB_COLOUR = 0x40000000
 """Marks a colour index as 0xRRGGBB."""
 
@@ -142,7 +143,8 @@ class PymolStructure:
     def draw_unmet(self, ends: Sequence[tuple[AtomId, AtomId]]) -> None:
         def named(end: AtomId) -> str:
             residue = ResidueId(end.chain or "A", end.number, end.insertion)
-            return f"({self._named(residue)} and name {end.atom})"
+            chain = self._chain(residue.chain)
+            return f"({chain} and {_resi([residue])} and name {end.atom})"
 
         lines = [(named(first), named(second)) for first, second in ends]
         present = (pair for pair in lines if all(map(self.cmd.count_atoms, pair)))
@@ -177,22 +179,19 @@ class PymolStructure:
         """By number or, where that would select other atoms too, by index."""
         names = list(dict.fromkeys(r.chain for group in groups for r in group))
         own_names = set(names) <= set(self.nucleic_chains())
-        known, commands = self.by_id(names if own_names else None), []
+        known, name = self.by_id(names if own_names else None), self.name
+        by_number = own_names and all(k == own[0].residue for k, own in known.items())
+        chains, commands = {chain: self._chain(chain) for chain in names}, []
         for group in groups:
-            atoms = [atom for residue in group for atom in known.get(residue, ())]
-            chains = groupby(group, lambda residue: residue.chain)
-            named = " or ".join(f"({self._named(*own)})" for _, own in chains)
-            if atoms and self.cmd.count_atoms(named) != len(atoms):
-                named = f"{self.name} and index {'+'.join(str(a.index) for a in atoms)}"
-            commands.append(
-                f"select sele, {named}, enable=1" + "; zoom sele, 8" * centre
-            )
+            if by_number:
+                runs = groupby(group, lambda residue: residue.chain)
+                parts = (f"{chains[chain]} and {_resi(own)}" for chain, own in runs)
+                named = f"({' or '.join(parts)}) and polymer.nucleic"
+            else:
+                atoms = (atom for residue in group for atom in known.get(residue, ()))
+                named = f"{name} and index {'+'.join(str(a.index) for a in atoms) or 0}"
+            commands.append(f"select sele, {named}, enable=1" + ZOOM * centre)
         return commands
-
-    def _named(self, *residues: ResidueId) -> str:
-        """Some residues of one chain."""
-        numbers = (f"{r.number}{r.insertion}".replace("-", "\\-") for r in residues)
-        return f"{self._chain(residues[0].chain)} and resi {'+'.join(numbers)}"
 
     @property
     def _nucleic(self) -> str:
@@ -220,6 +219,11 @@ def _heavy_atoms(group: Group) -> list[Atom]:
 
 def _atom(residue: ResidueId, a: Any, with_altloc: bool = True) -> Atom:
     return Atom(residue, a.resn, a.name, a.elem, a.coord, a.b, a.q, a.alt * with_altloc)
+
+
+def _resi(residues: Iterable[ResidueId]) -> str:
+    numbers = (f"{r.number}{r.insertion}".replace("-", "\\-") for r in residues)
+    return f"resi {'+'.join(numbers)}"
 
 
 def _tags(cmd: Any) -> list[str]:
