@@ -21,9 +21,9 @@ from e2efold.cryoem.threading.tracing import Tracing
 from e2efold.cryoem.volume import READABLE
 from e2efold.errors import ChemistryError
 
-COARSE = 5.0
+COARSE = 7.0
 """In Å. In a finer map, docking does not find what threading has missed."""
-SETTLED = 0.8
+SETTLED = 0.7
 """With this mean confidence, a threaded model needs no rivals."""
 LONGEST_DOCKED = 250
 """Beyond this length docking is slow, and predicted folds are too far off for it."""
