@@ -26,7 +26,12 @@ from e2efold.scoring.base_pairs import find_base_pairs
 RESOLUTIONS = (3.5, 6, 8, 5, 7, 4.2, 9.5)
 DOCKED_RESOLUTIONS = (7, 10, 14)
 RIGHT = 5.0
-PENALTY = 4.0
+BOUNDS = dict.fromkeys(["surprise", "mismatched", "strain", "dissent"], (None, 0))
+BOUNDS |= dict.fromkeys(["constant", "resolution"], (None, None))
+"""A bad sign can only lower the confidence, and any other can only raise it."""
+DOCKED_CAUTION = 3.0
+"""Wrong docked residues count so much more: real maps offer more ways to err."""
+PENALTY = 10.0
 """Of the squared weights. A map's residues err together, so the data are few."""
 
 
@@ -70,7 +75,9 @@ def fitted(rows: list[dict]) -> dict[str, float]:
     ]
     counts = np.concatenate([np.full(len(own), 10 / len(own) ** 0.5) for own in signs])
     x, y = np.concatenate(signs), np.concatenate(right)
-    means, scales = x.mean(0), x.std(0) + 0.02
+    if rows[0]["kind"] == "docked":
+        counts[~y] *= DOCKED_CAUTION
+    means, scales = x.mean(0), x.std(0) + 0.06
     constant = names.index("constant")
     means[constant], scales[constant] = 0, 0.1
     x = (x - means) / scales
@@ -82,9 +89,11 @@ def fitted(rows: list[dict]) -> dict[str, float]:
         )
         return value, x.T @ (counts * (expit(odds) - y)) + 2 * PENALTY * weights
 
-    weights = minimize(loss, np.zeros(len(names)), jac=True).x / scales
+    bounds = [BOUNDS.get(name.split()[-1], (0, None)) for name in names]
+    weights = minimize(loss, np.zeros(len(names)), jac=True, bounds=bounds).x / scales
     weights[constant] -= weights @ means
-    return dict(zip(names, weights.round(3).tolist(), strict=True))
+    rounded = zip(names, weights.round(3).tolist(), strict=True)
+    return {name: weight for name, weight in rounded if weight}
 
 
 def jobs(data: Path) -> list[tuple[Case, Case, float, bool, bool]]:

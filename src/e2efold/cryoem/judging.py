@@ -10,7 +10,7 @@ from importlib.resources import files
 from typing import Self
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import distance_transform_edt, gaussian_filter1d
 from scipy.spatial import KDTree
 from scipy.special import expit
 
@@ -27,6 +27,10 @@ WEIGHTS = json.loads((files("e2efold.weights") / "map_confidence.json").read_tex
 """For threaded models and for the others, each sign's weight in the log-odds."""
 NEAR, WIDE = 1.0, 5.0
 """In residues: over how many a sign is averaged. A slipped register is a long fault."""
+FEW = 5
+"""Added to the placed residues that a sign is averaged over: a few fit by chance."""
+BESIDE_PLACED = 0.85
+"""The share that an unplaced residue keeps beside a placed one. It falls off fast."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,10 +76,10 @@ def judged(models: list[Built], tracing: Tracing | None) -> list[tuple[Built, Ma
         weights = WEIGHTS["threaded" if model.proposal.tracing else "docked"]
         own = signs(model, models, tracing)
         odds = sum(weight * own[name] for name, weight in weights.items())
+        own_tracing = model.proposal.tracing
+        confidence = expit(odds) * (_reach(own_tracing) if own_tracing else 1)
         overall, by_residue, _ = model.agreement
-        fit = MapFit(
-            model.structure, model.resolution, overall, by_residue, expit(odds)
-        )
+        fit = MapFit(model.structure, model.resolution, overall, by_residue, confidence)
         fits.append((model, fit))
     return sorted(fits, key=lambda pair: -pair[1].score)
 
@@ -86,33 +90,48 @@ def signs(
     """All that bears on the confidence in one of some models. Shapes (L,)."""
     sequence, places = model.structure.sequence, model.places
     overall, correlations, levels = model.agreement
-    ones, nothing = np.ones(len(places)), np.zeros(len(places))
-    local = {"correlation": correlations, "level": levels.clip(0, 1)}
-    whole = {
-        "constant": 1.0,
-        "log resolution": np.log(model.resolution),
-        "overall correlation": overall,
-    }
+    whole = {"constant": 1.0, "log resolution": np.log(model.resolution)}
     if own := model.proposal.tracing:
-        local |= own.signs(places)
-        runs = list(own.places(own.runs))
+        # Right models correlate less in real maps than in simulated ones, and may
+        # have long disordered parts, so neither counts against a threaded model.
+        local, runs = own.signs(places), list(own.places(own.runs))
+        counted = local.pop("held").sum() + FEW
     else:
-        local["certainty"] = tracing.certainty(places) if tracing else nothing
-        others = [
-            one for one in models if one is not model and not one.proposal.tracing
-        ]
-        runs = [one.places for one in others]
-        local["paired"] = ones * (model.proposal.goal.pairs.partners >= 0)
-        whole["lead"] = overall - max(one.agreement.correlation for one in models)
-    votes = [_votes(sequence, places, run) for run in runs] or [np.array([nothing] * 2)]
+        certainty = tracing.certainty(places) if tracing else np.zeros(len(places))
+        local = {
+            "certainty": certainty,
+            "paired": model.proposal.goal.pairs.partners >= 0,
+        }
+        docked = [one for one in models if not one.proposal.tracing]
+        runs, counted = [one.places for one in docked if one is not model], len(places)
+        whole["overall correlation"] = overall
+    votes = [_votes(sequence, places, run) for run in runs] or [
+        np.zeros((2, len(places)))
+    ]
     local["assent"], local["dissent"] = np.mean(votes, axis=0)
+    whole |= {f"mean {name}": values.sum() / counted for name, values in local.items()}
+    local |= {
+        "correlation": correlations - correlations.mean(),
+        "level": levels.clip(0, 1),
+    }
 
-    found = {name: value * ones for name, value in whole.items()}
+    found = {name: np.full(len(places), value) for name, value in whole.items()}
     for name, values in local.items():
         found[name] = _smoothed(values, sequence, NEAR)
         found[f"wide {name}"] = _smoothed(values, sequence, WIDE)
-        found[f"mean {name}"] = values.mean() * ones
     return found
+
+
+def _reach(tracing: Tracing) -> np.ndarray:
+    """How much of its confidence each residue keeps, by its way to a placed one."""
+    chains = np.split(
+        ~tracing.placed, np.flatnonzero(~tracing.score.sequence.linked) + 1
+    )
+    steps = [
+        np.full(len(c), np.inf) if c.all() else distance_transform_edt(c)
+        for c in chains
+    ]
+    return BESIDE_PLACED ** np.concatenate(steps) ** 2
 
 
 def _votes(sequence: RnaSequence, places: np.ndarray, other: np.ndarray) -> np.ndarray:
