@@ -104,7 +104,7 @@ def test_new_residues_never_take_the_number_of_an_ion():
     plan = plan_for(LETTERS + "GG")
     assert plan.rna.residue_ids[-2:] == (("A", 30, "A"), ("A", 30, "B"))
     plan = plan_for(LETTERS[:13] + "A" * 30 + LETTERS[13:])
-    assert plan.named(plan.new) == "A:1001-1030"
+    assert plan.named(plan.new) == "A:12-13, A:1001-1030, A:14-15"  # with its loop
 
 
 def test_a_full_sequence_fills_a_gap_that_the_file_does_not_list():

@@ -67,9 +67,9 @@ def fit(
 
     models = build(proposals)
     fits = judged(models, tracing)
-    dockable = resolution >= COARSE and len(subject.sequence) <= LONGEST_DOCKED
-    unsure = len(fits) < count or fits[0][1].confidence.mean() < SETTLED
-    if not (fits and tracing) or (dockable and unsure and not mirrored):
+    unsure = not fits or fits[0][1].confidence.mean() < SETTLED
+    wanted = len(fits) < count or (resolution >= COARSE and unsure and not mirrored)
+    if not (fits and tracing) or (wanted and len(subject.sequence) <= LONGEST_DOCKED):
         proposals, docks_mirrored = docked(
             subject.rivals(),
             site.free(),

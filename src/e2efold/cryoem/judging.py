@@ -27,6 +27,9 @@ WEIGHTS = json.loads((files("e2efold.weights") / "map_confidence.json").read_tex
 """For threaded models and for the others, each sign's weight in the log-odds."""
 NEAR, WIDE = 1.0, 5.0
 """In residues: over how many a sign is averaged. A slipped register is a long fault."""
+FAINT = (0.25, 0.5)
+"""Of the median residue's density: below the first, nothing is vouched for, however
+well it is guessed; above the second, faintness costs nothing more."""
 FEW = 5
 """Added to the placed residues that a sign is averaged over: a few fit by chance."""
 BESIDE_PLACED = 0.85
@@ -78,6 +81,7 @@ def judged(models: list[Built], tracing: Tracing | None) -> list[tuple[Built, Ma
         odds = sum(weight * own[name] for name, weight in weights.items())
         own_tracing = model.proposal.tracing
         confidence = expit(odds) * (_reach(own_tracing) if own_tracing else 1)
+        confidence *= np.interp(own["level"], FAINT, [0, 1])
         overall, by_residue, _ = model.agreement
         fit = MapFit(model.structure, model.resolution, overall, by_residue, confidence)
         fits.append((model, fit))
