@@ -26,7 +26,7 @@ from e2efold.scoring.base_pairs import find_base_pairs
 RESOLUTIONS = (3.5, 6, 8, 5, 7, 4.2, 9.5)
 DOCKED_RESOLUTIONS = (7, 10, 14)
 RIGHT = 5.0
-BOUNDS = dict.fromkeys(["surprise", "mismatched", "strain", "dissent"], (None, 0))
+BOUNDS = dict.fromkeys(["mismatched", "strain", "dissent"], (None, 0))
 BOUNDS |= dict.fromkeys(["constant", "resolution"], (None, None))
 """A bad sign can only lower the confidence, and any other can only raise it."""
 DOCKED_CAUTION = 3.0

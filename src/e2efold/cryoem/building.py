@@ -139,7 +139,8 @@ def threaded_proposal(
 def tethers(sightings: Sightings, at: np.ndarray) -> np.ndarray:
     """How firmly to hold a residue to each of the sightings `at`."""
     return (
-        np.minimum(SURE / sightings.spreads[at, C3_MARK], 2) ** 2 * sightings.real[at]
+        np.minimum(SURE / sightings.spreads[at, C3_MARK], 2) ** 2
+        * sightings.real[at] ** 2
     )
 
 

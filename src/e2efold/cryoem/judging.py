@@ -30,6 +30,10 @@ NEAR, WIDE = 1.0, 5.0
 FAINT = (0.25, 0.5)
 """Of the median residue's density: below the first, nothing is vouched for, however
 well it is guessed; above the second, faintness costs nothing more."""
+FINE = 4.5
+"""In Å. No more is asked of a finer map: real ones are read less surely than ours."""
+ENOUGH_BASES = 0.4
+"""In nats a residue: what real maps give for the right sequence. More adds nothing."""
 FEW = 5
 """Added to the placed residues that a sign is averaged over: a few fit by chance."""
 BESIDE_PLACED = 0.85
@@ -94,7 +98,7 @@ def signs(
     """All that bears on the confidence in one of some models. Shapes (L,)."""
     sequence, places = model.structure.sequence, model.places
     overall, correlations, levels = model.agreement
-    whole = {"constant": 1.0, "log resolution": np.log(model.resolution)}
+    whole = {"constant": 1.0, "log resolution": np.log(max(model.resolution, FINE))}
     if own := model.proposal.tracing:
         # Right models correlate less in real maps than in simulated ones, and may
         # have long disordered parts, so neither counts against a threaded model.
@@ -123,6 +127,8 @@ def signs(
     for name, values in local.items():
         found[name] = _smoothed(values, sequence, NEAR)
         found[f"wide {name}"] = _smoothed(values, sequence, WIDE)
+    for name in found.keys() & {"bases", "wide bases", "mean bases"}:
+        found[name] = found[name].clip(max=ENOUGH_BASES)
     return found
 
 

@@ -110,9 +110,7 @@ class Tracing:
         """What the map says of each residue of a model built on this. Shapes (L,)."""
         score, sightings, length = self.score, self.score.sightings, len(places)
         held, codes = self._is_at(places), score.sequence.codes
-        chances = sightings.bases[self.thread]
-        evidence = np.log(0.1 + 3.6 * chances)
-        found = evidence[np.arange(length), codes]
+        found = np.log(0.1 + 3.6 * sightings.bases[self.thread, codes])
         i, j, chance = score.links(self.thread, sightings.pairs)
         mismatched = np.bincount(i, chance * ~CAN_PAIR[codes[i], codes[j]], length)
         foreseen = np.bincount(
@@ -123,7 +121,6 @@ class Tracing:
             "certainty": self.certainty(places),
             "real": held * sightings.real[self.thread],
             "bases": held * found,
-            "surprise": held * ((chances * evidence).sum(1) - found),
             "mismatched": mismatched.clip(0, 1),
             "foreseen": foreseen.clip(0, 1),
             "strain": -score.joints(self.thread).clip(-8, 0) / 4,

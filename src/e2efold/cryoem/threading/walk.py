@@ -17,6 +17,10 @@ from e2efold.cryoem.threading.score import LOOSE_END, UNPLACED, Score
 
 WAYPOINT_SPACING, WAYPOINT_REACH = 6.5, 9.5
 """In Å."""
+WIDEST_BREAK, WIDEST_SKIP = 3.5, 8.5
+"""In Å between phosphates: of a step that the reader doubts, and over one residue."""
+WORTH_RETURNING = 0.15
+"""A gap closes only at a sighting this likely real, which keeps the moves few."""
 LOST_FOR = 8
 """After this many unplaced residues, a chain may come back anywhere."""
 LOST_COST = 9.0
@@ -47,20 +51,26 @@ class Walk:
 
         opening, closing = score.gap_ends
         steps = score.steps.tocoo()
-        a, b, _ = _near(exits, entries, 8.5)
+        a, b, _ = _near(exits, entries, WIDEST_SKIP)
         a, b = a[a != b], b[a != b]
-        likely = score.sightings.real[b] > 0.15
+        likely = score.sightings.real[b] > WORTH_RETURNING
         a, b = a[likely], b[likely]
         c, d, _ = _near(waypoints, waypoints, WAYPOINT_REACH)
         e, f, span = _near(waypoints, entries, WAYPOINT_REACH)
-        likely = score.sightings.real[f] > 0.15
+        likely = score.sightings.real[f] > WORTH_RETURNING
         e, f, span = e[likely], f[likely], span[likely]
-        nearest = KDTree(waypoints).query(exits)[1]
+        g, h, stride = _near(exits, waypoints, WAYPOINT_REACH)
+        m, n, _ = _near(exits, entries, WIDEST_BREAK)
+        broken = (m != n) & ~np.isin(
+            m * count + n, steps.row * np.int64(count) + steps.col
+        )
+        m, n = m[broken], n[broken]
         kinds = [
             (steps.row, steps.col, steps.data),
+            (m, n, score.gaps(m, n, 0)),
             (on, count + on, opening),
             (count + a, b, score.gaps(a, b, 1) - opening[a]),
-            (count + on, way[nearest], -1.0),
+            (count + g, way[h], -1 - stride**2 / 120),
             (way[c], way[d], -np.log(np.bincount(c))[c] * 0.7 * (c != d) - 0.25),
             (way[e], f, closing[f] - span**2 / 120),
             (way, lost[0], -LOST_COST / 2),
