@@ -4,14 +4,18 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 from chimerax.core.colors import Color
 
 from e2efold.viewer.colours import Scheme
 
 End = tuple[tuple, str]
 """A residue's id, and an atom's name."""
-KEY_PLACE = "pos 0.015,0.3 size 0.015,0.25"
+KEY_PLACE = "pos 0.015,0.3 size 0.015,0.36"
 """Near mid-height: a saved image that is wider than the window loses top and foot."""
+KEY_BANDS = 6
+"""From one level to the next."""
+CLEAR = "#00000000"
 
 
 def draw_lines(
@@ -38,12 +42,25 @@ def draw_lines(
 
 
 def key_command(scheme: Scheme) -> str:
-    """A key at the left edge, named at its foot."""
-    (lowest, first), *others = scheme.stops
-    keys = " ".join(f'"{colour}:{level:g}"' for level, colour in others)
+    """A key at the left edge, with its title above.
+
+    ChimeraX's keys have no title, and a 2D label would outlast `key delete`. So the
+    title labels a clear band, and the bands are thin, so that the ramp ends sharply.
+    """
+    levels = [level for level, _ in scheme.stops]
+    steps = np.arange(KEY_BANDS * (len(levels) - 1) + 1)
+    values = np.interp(steps, steps[::KEY_BANDS], levels)
+    bands = [
+        f"{colour}:" + ("" if step % KEY_BANDS else f"{value:g}")
+        for step, value, colour in zip(
+            steps, values, scheme.colours(values), strict=True
+        )
+    ]
+    gap = [f"{CLEAR}:"] * (KEY_BANDS - 2)
+    bands += [*gap, f'"{CLEAR}:{scheme.label}"', *gap]
     return (
-        f'key "{first}:{lowest:g} ({scheme.label})" {keys} {KEY_PLACE} fontSize 14 '
-        "numericLabelSpacing equal justification left labelOffset 4"
+        f"key {' '.join(bands)} {KEY_PLACE} fontSize 14 colorTreatment blended "
+        "border false numericLabelSpacing equal justification left labelOffset 0"
     )
 
 

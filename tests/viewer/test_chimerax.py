@@ -29,7 +29,9 @@ def test_attributes_serve_other_commands_and_survive_a_session(app, native, tmp_
     )
     app.type("select ::native_lddt>0")
     assert app.selected() == app.numbers("#2")
-    assert app.session.models.list(model_id=(3,))[0].name == "Color key"
+    (key,) = app.session.models.list(model_id=(3,))
+    labels = [label for _, label in key.rgbas_and_labels if label]
+    assert labels == ["0", "50", "70", "90", "100", "pLDDT"]
 
 
 def test_every_link_runs_and_a_name_stays_text(app, native, tmp_path):

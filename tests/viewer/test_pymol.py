@@ -1,10 +1,16 @@
 """What only PyMOL has: its grammar, scripts and instances."""
 
+import base64
+import io
+import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from viewer_apps import HAIRPIN, STEM, only_pymol, rmsd
+
+from e2efold.viewer.colours import SCHEMES
 
 pytestmark = only_pymol
 
@@ -73,3 +79,51 @@ def test_another_instance_keeps_to_itself(app, native, native_file):
         scores = app.cmd.keyword["e2efold_compare"][0]("one", "two", _self=other.cmd)
     assert scores.rmsd < 0.01
     assert app.models() == [native]
+
+
+@pytest.mark.parametrize("size", [(400, 400), (640, 280)])
+def test_the_key_is_in_the_corner_of_any_picture(app, tmp_path, size):
+    from PIL import Image
+
+    from e2efold.pymol_plugin.drawing import show_key
+
+    width, height = size
+    for scheme in (SCHEMES["plddt"], SCHEMES["deviation"]):
+        show_key(app.cmd, scheme)
+        app.cmd.turn("y", 70)
+        app.cmd.png(str(tmp_path / "key.png"), *size, ray=1)
+        pixels = np.asarray(Image.open(tmp_path / "key.png").convert("RGB"))
+        bar = pixels[int(0.929 * height), int(0.04 * width) : int(0.29 * width)]
+        ends = [list(bytes.fromhex(scheme.stops[k][1][1:])) for k in (0, -1)]
+        np.testing.assert_allclose(bar[[0, -1]], ends, atol=30)
+    assert not app.cmd.get_names("all")
+
+
+def test_every_scheme_has_a_key_in_its_colours():
+    from PIL import Image
+
+    from e2efold.pymol_plugin.drawing import HEADER, KEYS
+
+    keys = json.loads(KEYS.read_text())
+    assert len({key[:HEADER] for key in keys.values()}) == 1
+    for scheme in SCHEMES.values():
+        png = base64.b64decode(keys[scheme.attribute].partition(",")[2])
+        bar = np.asarray(Image.open(io.BytesIO(png)))[1118, 57:473, :3]
+        colours = [list(bytes.fromhex(colour[1:])) for _, colour in scheme.stops]
+        np.testing.assert_allclose(bar[[0, 104, 208, 312, -1]], colours, atol=8)
+
+
+def test_a_session_keeps_the_key_and_a_background_of_ones_own_stays(app, tmp_path):
+    from e2efold.pymol_plugin.drawing import show_key
+
+    cmd = app.cmd
+    show_key(cmd, SCHEMES["support"])
+    key = cmd.get("bg_image_filename")
+    cmd.save(str(tmp_path / "key.pse"))
+    cmd.unset("bg_image_filename")
+    assert not cmd.get("bg_image_filename")
+    cmd.load(str(tmp_path / "key.pse"))
+    assert cmd.get("bg_image_filename") == key != ""
+    cmd.set("bg_image_filename", "mine.png")
+    show_key(cmd, SCHEMES["plddt"])
+    assert cmd.get("bg_image_filename") == "mine.png"

@@ -1,7 +1,9 @@
 """PyMOL's objects that are not molecules: lines between atoms, and the colour key."""
 
+import json
 from collections.abc import Iterable
 from fnmatch import fnmatch
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,11 @@ from e2efold.molecule.restraints import AtomId
 from e2efold.viewer.colours import Scheme
 from e2efold.viewer.host import DrawnLines
 
-KEY = "e2efold_key"
+KEYS = Path(__file__).with_name("keys.json")
+"""PNG data URLs, which sessions keep. docs/images/pymol_keys.py draws them."""
+HEADER = 54
+"""So many characters hold an image's size, which is peculiar to our keys."""
+STRETCHED = 0
 SAME_PLACE = 0.01
 
 
@@ -64,7 +70,13 @@ def drawn_lines(cmd: Any, text: str) -> DrawnLines | None:
 
 
 def show_key(cmd: Any, scheme: Scheme) -> None:
-    """A ramp, which PyMOL fits to the foot of the window and of a saved image."""
-    levels, colours = zip(*scheme.stops, strict=True)
-    cmd.delete(KEY)
-    cmd.ramp_new(KEY, "none", list(levels), [f"0x{c[1:]}" for c in colours], quiet=1)
+    """As a clear background image, unless the user has a background of their own.
+
+    A ramp takes no title, and labels need atoms, which `zoom` and `save` would count.
+    """
+    key = json.loads(KEYS.read_text())[scheme.attribute]
+    shown = cmd.get("bg_image_filename")
+    own_image = shown and not shown.startswith(key[:HEADER])
+    if not (own_image or cmd.get_setting_boolean("bg_gradient")):
+        cmd.set("bg_image_mode", STRETCHED)
+        cmd.set("bg_image_filename", key)
