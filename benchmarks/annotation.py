@@ -1,7 +1,7 @@
 """How `inspect` agrees with RNApolis and cctbx on real structures, and how fast it is.
 
     pip install -e '.[judges]'
-    python benchmarks/annotation.py DATA/rna3d valid test --cache /tmp/judged
+    python benchmarks/annotation.py data valid test --cache judged
 
 `--differences` lists the pairs that only one program finds. Times are CPU seconds.
 """
