@@ -4,6 +4,7 @@
    energy allows.
 2. Free energy fills in around the surest of those, under three sets of parameters.
 3. A network corrects their probabilities, and adds pseudoknots.
+4. Hairpin loops that match each other are paired.
 """
 
 from dataclasses import dataclass, replace
@@ -25,6 +26,7 @@ from e2efold.secondary.decoding import decode
 from e2efold.secondary.design import free_energy, score_target
 from e2efold.secondary.dms import pairing_costs
 from e2efold.secondary.families import match_family
+from e2efold.secondary.kissing import kissing_probabilities
 from e2efold.secondary.quadruplex import quadruplex_notes
 from e2efold.secondary.result import SecondaryStructure
 from e2efold.secondary.thermodynamics import (
@@ -173,7 +175,12 @@ def _fold(job: _Job, with_families: bool) -> SecondaryStructure:
         probabilities += guiding.doubt * (
             _probabilities(job, None, consensus) - probabilities
         )
-    result = job.result(decode(probabilities), probabilities, tuple(notes))
+    pairs = decode(probabilities)
+    if (kisses := kissing_probabilities(job.sequence, pairs)).any():
+        _overlay(probabilities, job.doubt_reactive(kisses))
+        job.constraints.impose(probabilities)
+        pairs = decode(probabilities)
+    result = job.result(pairs, probabilities, tuple(notes))
     return replace(result, family=guiding.family if guiding else None)
 
 
