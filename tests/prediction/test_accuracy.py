@@ -74,3 +74,9 @@ def test_samples_are_ranked_by_the_tm_score_to_expect():
     assert scores == sorted(scores, reverse=True)
     assert len(set(scores)) == 3
     assert made.to_dict()["ptm"] == round(made.ptm, 3)
+
+
+def test_a_trna_with_mismatches_in_two_stems_keeps_its_shape():
+    mutant = TRNA[:26] + "GGGA" + TRNA[30:65] + "UCC" + TRNA[68:]
+    models = [predicted(own).structure.coordinates[:, C3] for own in (mutant, TRNA)]
+    assert tm_score(*models) > 0.7

@@ -4,7 +4,7 @@ import pytest
 from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.secondary import families, weighing, windows
-from e2efold.secondary.fold import debfold
+from e2efold.secondary.fold import debfold, family_readings
 from e2efold.secondary.thermodynamics import FoldingProblem
 
 TRNA = "GGGGCUAUAGCUCAGCUGGGAGAGCGCCUGCUUUGCACGCAGGAGGUCUGCGGUUCGAUCCCGCAUAGCUCCACCA"
@@ -97,3 +97,11 @@ def test_a_very_long_rna_is_weighed_around_its_family(monkeypatch):
     result = fold("A" * 170 + TRNA + "A" * 20)
     assert result.family == "tRNA"
     assert result.pairs == BasePairs.from_dot_bracket("." * 170 + LEAF + "." * 20)
+
+
+def test_only_a_family_in_doubt_has_readings():
+    assert family_readings(RnaSequence.from_string(TRNA)) == ()
+    mutant = TRNA[:26] + "GGGAC" + TRNA[31:]  # breaks most of the anticodon stem
+    hedged, sequence = fold(mutant).probabilities, RnaSequence.from_string(mutant)
+    for reading in family_readings(sequence) or [hedged]:
+        assert reading[48, 64] > max(0.95, hedged[48, 64])

@@ -30,11 +30,14 @@ from e2efold.prediction.unpairing import opened
 from e2efold.refine.build import build
 from e2efold.scoring.base_pairs import find_base_pairs
 from e2efold.scoring.compare import compare
-from e2efold.secondary.fold import debfold
+from e2efold.secondary.fold import debfold, family_readings
 from e2efold.secondary.quadruplex import quadruplex_notes
 from e2efold.templates.choice import TemplateSearch, find_templates
 
 Progress = Callable[[str], None]
+
+LONGEST_REREAD = 200
+"""Up to here, the network chooses between the readings of a family in doubt."""
 
 
 @falling_back
@@ -80,6 +83,7 @@ def _evidence(
     """Gather what this model can be told, and the notes on it."""
     sequence, search = inputs.sequence, TemplateSearch()
     probabilities: np.ndarray | None
+    readings: tuple[np.ndarray, ...] = ()
     if inputs.pairs is None and "pairs" in model.uses:
         progress("Predicting base pairs")
         folded = debfold(
@@ -90,6 +94,8 @@ def _evidence(
             method=options.method,
         )
         probabilities, notes = folded.probabilities, folded.notes
+        if folded.family and _is_short_and_bare(inputs, options):
+            readings = family_readings(sequence)
     else:
         probabilities = None if inputs.pairs is None else inputs.pairs.matrix
         notes = quadruplex_notes(sequence)
@@ -105,8 +111,16 @@ def _evidence(
         inputs.alignment if "alignment" in model.uses else (),
         search.templates,
         unpaired=inputs.unpaired,
+        readings=readings,
     )
     return evidence, notes + search.notes
+
+
+def _is_short_and_bare(inputs: Inputs, options: Options) -> bool:
+    """Whether it is one short chain, and the user gave no evidence of its pairs."""
+    told = inputs.probing or inputs.alignment or inputs.stated
+    alone = len(inputs.sequence.chains) * options.copies == 1
+    return alone and not told and len(inputs.sequence) <= LONGEST_REREAD
 
 
 def _refined(

@@ -18,9 +18,12 @@ from e2efold.secondary.decoding import alternatives
 
 @dataclass(frozen=True, eq=False)
 class StatedEvidence(Evidence):
-    """With the bases marked `x`, which no network can be told of."""
+    """With what no network can be told of."""
 
     unpaired: tuple[int, ...] = ()
+    """The bases marked `x`."""
+    readings: tuple[np.ndarray, ...] = ()
+    """Pair probabilities (L, L) that each take one side, where the others hedge."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +56,8 @@ def trials(
     progress: Callable[[str], None],
 ) -> Iterator[Trial]:
     """Run the network on each variant in turn: a long RNA's distograms are large."""
-    unpaired = evidence.unpaired if isinstance(evidence, StatedEvidence) else ()
+    stated = evidence if isinstance(evidence, StatedEvidence) else None
+    unpaired, readings = (stated.unpaired, stated.readings) if stated else ((), ())
     first = None
     for k, (variant, seed) in enumerate(variants(evidence, count, options.seed), 1):
         progress("Running the network" + (f" ({k} of {count})" if count > 1 else ""))
@@ -66,8 +70,22 @@ def trials(
         run_unpaired = partial(estimate_without, run, unpaired=unpaired)
         estimate = restrained(run_unpaired, variant, evidence.ranges)
         assumed = variant.pairs_given and not evidence.pairs_given
-        yield Trial(variant, estimate, first if assumed else None)
+        rivals = [Trial(variant, estimate, first if assumed else None)]
+        for reading in () if first else readings:
+            told = replace(variant, pair_probabilities=reading)
+            rivals.append(
+                Trial(told, restrained(run_unpaired, told, told.ranges), estimate)
+            )
+        yield _surest(model, rivals)
         first = first or estimate
+
+
+def _surest(model: Model, rivals: list[Trial]) -> Trial:
+    """A network that is told of rival pairings melts them together."""
+    if len(rivals) == 1:
+        return rivals[0]
+    scores = [model.assess(t.estimate, t.estimate.structure).ptm or 0 for t in rivals]
+    return rivals[int(np.argmax(scores))]
 
 
 def variants(

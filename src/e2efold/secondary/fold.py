@@ -38,6 +38,7 @@ from e2efold.secondary.weighing import (
     MOST_DOUBT,
     SURE,
     Verdict,
+    unrivalled,
     weigh_alignment,
     weigh_family,
 )
@@ -49,11 +50,19 @@ from e2efold.secondary.windows import (
     one_partner_each,
 )
 
-__all__ = ["METHODS", "SecondaryStructure", "debfold", "pair_probabilities"]
+__all__ = [
+    "METHODS",
+    "SecondaryStructure",
+    "debfold",
+    "family_readings",
+    "pair_probabilities",
+]
 
 METHODS = ("best", "no-families", "paper")
 VALIDATED_LENGTH = 600
 """The longest RNAs of the test sets."""
+SLIGHT_DOUBT = 0.1
+"""Less doubt of a family changes no 3D model."""
 FLEXIBLE = 1.5
 """A proposed pair fades as a base's reactivity rises from 1 below this, to this."""
 
@@ -117,6 +126,25 @@ def pair_probabilities(
     return debfold(
         sequence, shape=shape, alignment=alignment, constraints=constraints
     ).probabilities
+
+
+def family_readings(sequence: RnaSequence) -> tuple[np.ndarray, ...]:
+    """If one chain's family is in doubt, pair probabilities that have no such doubt.
+
+    The first follow the family as far as free energy allows, and the second further:
+    tertiary contacts can hold a stem that has mismatches.
+    """
+    free = Constraints.from_marks("." * len(sequence), sequence)
+    job = _Job(sequence, None, None, (), free, load_weights(None))
+    match, problem = (
+        match_family(sequence.codes, job.weights.library),
+        job.problem(free.pairs),
+    )
+    verdict = weigh_family(match, problem, free.pairs) if match else None
+    if not (match and verdict and verdict.guides and verdict.doubt > SLIGHT_DOUBT):
+        return ()
+    trusting = replace(verdict, probabilities=unrivalled(match, problem))
+    return tuple(_probabilities(job, own, None) for own in (verdict, trusting))
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,7 +228,7 @@ def _family_verdict(job: _Job) -> Verdict | None:
 def _probabilities(
     job: _Job, family: Verdict | None, consensus: np.ndarray | None
 ) -> np.ndarray:
-    """All three stages, given what homologs suggest: shape (L, L)."""
+    """The first three stages, given what homologs suggest: shape (L, L)."""
     suggested = np.zeros((len(job.sequence),) * 2, dtype=np.float32)
     if family:
         suggested += family.probabilities

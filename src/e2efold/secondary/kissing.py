@@ -24,16 +24,19 @@ def kissing_probabilities(sequence: RnaSequence, pairs: BasePairs) -> np.ndarray
     """Of the pairs between the hairpin loops of `pairs`: symmetric, shape (L, L)."""
     kisses = np.zeros((len(sequence),) * 2, np.float32)
     for first, second in combinations(_hairpin_loops(sequence, pairs), 2):
-        i, j = _complementary(sequence.letters, first, second)
-        kisses[i, j] = kisses[j, i] = 1
+        both = [*first, *second]
+        if {*pairs.partners[both]} <= {UNPAIRED, *both}:
+            i, j = _complementary(sequence.letters, first, second)
+            kisses[i, j] = kisses[j, i] = 1
     return KISS_PROBABILITY * one_partner_each(kisses)
 
 
 def _hairpin_loops(sequence: RnaSequence, pairs: BasePairs) -> list[range]:
-    free, chains = pairs.partners == UNPAIRED, sequence.chain_index
+    nested, *_ = pairs.layers() or [pairs]
+    free, chains = nested.partners == UNPAIRED, sequence.chain_index
     return [
         range(i + 1, j)
-        for i, j in pairs.pairs
+        for i, j in nested.pairs
         if SHORTEST_KISS < j - i <= LARGEST_LOOP + 1
         and chains[i] == chains[j]
         and free[i + 1 : j].all()

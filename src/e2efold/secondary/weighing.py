@@ -106,9 +106,9 @@ def weigh_family(
     kept |= {(i, j) for i, j in knots if partners[i] == partners[j] == UNPAIRED}
     if match.name and _is_bare(problem):
         rivals = _long_helices(guided, problem.sequence, sure, CLOSE_RIVAL)
-        _yield_to(rivals, unrivalled := local.copy())
+        _yield_to(rivals, unopposed := local.copy())
         for stem in sure.stems():
-            spared = {pair for pair in stem if unrivalled[pair]} - kept
+            spared = {pair for pair in stem if unopposed[pair]} - kept
             if spared and not _is_remnant(np.add(stem, part.start), match):
                 kept |= spared
     for i, j in set(sure.pairs) - kept:
@@ -121,6 +121,17 @@ def weigh_family(
     doubt = float(np.interp(strain, STRAIN, (0, MOST_DOUBT)))
     lost = round(expected) - len(kept)
     return Verdict(match.name, suggested + agreed, len(kept) + stated, lost, doubt)
+
+
+def unrivalled(match: FamilyMatch, problem: FoldingProblem) -> np.ndarray:
+    """The family's pairs (L, L), however unstable, less those that a helix rivals."""
+    suggested = match.probabilities.copy()
+    sure, plain = (
+        decode(suggested, (SURE,) * len(OPENERS)),
+        minimum_energy_fold(problem)[0],
+    )
+    _yield_to(_long_helices(plain, problem.sequence, sure, CLOSE_RIVAL), suggested)
+    return suggested
 
 
 def weigh_alignment(
