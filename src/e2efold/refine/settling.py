@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import binary_dilation
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from e2efold.errors import ChemistryError
@@ -35,12 +36,14 @@ STIFFER = 2.5
 """Of the conformers' walls, when outliers are folded again."""
 NEAR_FAULT, FURTHER = 11.0, 3.0
 """In Å: what is folded again around a fault, and what each attempt adds to that."""
+NEAR_TANGLE, SHIFTED = 18.0, 0.1
+"""The same around a strand that was passed through another, by so many Å or more."""
 UNTANGLED_TRUST = 0.2
 """What is left of the trust in a strand that was passed through another."""
 TORSION_NOISE, SHIFT_NOISE = 0.3, 0.7
 """In radians and Å: how much harder each attempt shakes the residues of a fault."""
-AMBER_SPRINGS = (3.0, 50.0, 2000.0)
-"""In kcal/mol/Å². The last all but freezes the heavy atoms."""
+UNDONE_WITHIN, UNDONE_RIM = (2.0, 6.0, 20.0), 6.0
+"""In Å from a fault that AMBER made: where each try undoes it, and where that fades."""
 
 
 def settle(
@@ -75,10 +78,15 @@ def settle(
         local = goal
         if tangles:
             start, stages = _untangled(structure, sites, goal, tangles, trust), course
+            shifted = np.linalg.norm((start - sites)[:, C1], axis=1) > SHIFTED
+            troubled = np.r_[np.flatnonzero(shifted), _troubled(faults)].astype(int)
+            if shifted.any():
+                local = _around(goal, start, troubled, NEAR_TANGLE + FURTHER * attempt)
         elif faults:
             start = _shaken(sites, goal, faults, attempt, random)
             _distrust(trust, faults)
-            local, stages = _around(goal, start, faults, attempt), stages[-2:]
+            reach, stages = NEAR_FAULT + FURTHER * attempt, stages[-2:]
+            local = _around(goal, start, _troubled(faults), reach)
         else:
             trust *= YIELDING
             start, stages = sites, course
@@ -97,7 +105,7 @@ def _shaken(
     attempt: int,
     random: np.random.Generator,
 ) -> np.ndarray:
-    troubled = np.unique([i for fault in faults for i in fault.residues])
+    troubled = _troubled(faults)
     troubled = troubled[goal.moving[troubled]]
     noise = random.normal(0, TORSION_NOISE * attempt, goal.torsions.shape)
     shifts = random.normal(0, SHIFT_NOISE * attempt, (len(sites), 1, 3))
@@ -106,11 +114,10 @@ def _shaken(
     return sites
 
 
-def _around(goal: Goal, sites: np.ndarray, faults: list[Fault], attempt: int) -> Goal:
-    """The goal with all fixed but what is near the faults, if that is little."""
-    troubled = [i for fault in faults for i in fault.residues]
-    apart = cdist(sites[:, C1], sites[troubled, C1]).min(1)
-    moving = goal.moving & (apart < NEAR_FAULT + FURTHER * attempt)
+def _around(goal: Goal, sites: np.ndarray, residues: np.ndarray, reach: float) -> Goal:
+    """The goal with all fixed but what is near some residues, if that is little."""
+    apart = cdist(sites[:, C1], sites[residues, C1]).min(1)
+    moving = goal.moving & (apart < reach)
     if goal.density or 2 * moving.sum() > goal.moving.sum():
         return goal
     return goal.confined(sites, moving)
@@ -139,7 +146,7 @@ def _eased(
 
 
 def _distrust(trust: np.ndarray, faults: list[Fault]) -> None:
-    troubled = np.unique([i for fault in faults for i in fault.residues])
+    troubled = _troubled(faults)
     trust[(troubled[:, None] + [-1, 0, 1]).clip(0, len(trust) - 1)] *= LOCAL_DISTRUST
     trust *= DISTRUST
 
@@ -191,15 +198,33 @@ def faults_of(structure: Structure, goal: Goal) -> list[Fault]:
 
 
 def amber_minimized(structure: Structure, goal: Goal) -> tuple[Structure, list[Fault]]:
-    """Minimise under the weakest springs that keep the chemistry valid."""
+    """Minimise a valid structure, but for the places where that makes it invalid."""
     from e2efold.refine.amber import minimized  # OpenMM is slow to import
 
-    for stiffness in AMBER_SPRINGS:
-        relaxed = minimized(structure, goal.links, stiffness)
-        tangles = _tangles(relaxed, goal)[goal.tangles :]
-        if not (faults := faults_of(relaxed, goal) + tangles):
-            break
-    return relaxed, faults
+    def faults_in(model: Structure) -> list[Fault]:
+        return faults_of(model, goal) + _tangles(model, goal)[goal.tangles :]
+
+    relaxed = minimized(structure, goal.links)
+    for reach in UNDONE_WITHIN:
+        if not (faults := faults_in(relaxed)):
+            return relaxed, []
+        relaxed = _undone(relaxed, structure, _troubled(faults), reach)
+    return relaxed, faults_in(relaxed)
+
+
+def _undone(
+    after: Structure, before: Structure, residues: np.ndarray, reach: float
+) -> Structure:
+    """Atoms go back as they were near some residues, and less so further away."""
+    present, atoms = before.atom_mask, before.coordinates.copy()
+    apart, _ = KDTree(atoms[residues][present[residues]]).query(atoms[present])
+    kept = ((apart - reach) / UNDONE_RIM).clip(0, 1)[:, None]
+    atoms[present] += kept * (after.coordinates - atoms)[present]
+    return replace(after, coordinates=atoms)
+
+
+def _troubled(faults: list[Fault]) -> np.ndarray:
+    return np.unique([i for fault in faults for i in fault.residues])
 
 
 def posed(goal: Goal, torsions: np.ndarray, atoms: np.ndarray) -> np.ndarray:
