@@ -12,6 +12,7 @@ from e2efold.molecule.estimate import (
     DISTANCE_CENTRES,
     DISTOGRAM_ATOMS,
     TORSION_CENTRES,
+    Distograms,
     Estimate,
     Restraints,
 )
@@ -76,13 +77,12 @@ def tumbled(structure, seed=0):
 def estimate_of(structure, deviation=1.5, blur=0.08):
     """Blurred true distances and torsions, with rough coordinates."""
     atoms = structure.coordinates[:, DISTOGRAM_ATOMS].swapaxes(0, 1)
-    distances = np.linalg.norm(atoms[:, :, None] - atoms[:, None], axis=-1).clip(
-        2.5, 90
-    )
+    i, j = np.triu_indices(len(structure))
+    distances = np.linalg.norm(atoms[:, i] - atoms[:, j], axis=-1).clip(2.5, 90)
     errors = np.log(distances[..., None] / DISTANCE_CENTRES) / blur
     torsions = np.where(np.isnan(structure.torsions()), A_FORM, structure.torsions())
     restraints = Restraints(
-        _normalised(-0.5 * errors**2),
+        Distograms.of_triangle(_normalised(-0.5 * errors**2)),
         _normalised(10 * np.cos(torsions[..., None] - TORSION_CENTRES)),
     )
     pairs = find_base_pairs(structure).matrix

@@ -17,10 +17,11 @@ from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.network.checkpoint import new_network, read_checkpoint, write_checkpoint
 from e2efold.network.compact.features import compact_features, stack
+from e2efold.network.compact.model import CompactModel
 from e2efold.network.compact.network import CompactConfig
 from e2efold.network.confidence import Calibration, expected_lddt
 from e2efold.network.interface import Evidence
-from e2efold.network.models import load_model
+from e2efold.network.models import load_model, read_network
 from e2efold.network.weights import weights_path
 from e2efold.scoring.metrics import lddt, tm_score
 from e2efold.scoring.superposition import superpose
@@ -47,8 +48,24 @@ def test_padding_changes_nothing():
     torch.testing.assert_close(padded.atoms[:, :30], plain.atoms, atol=0.01, rtol=0)
 
 
-def test_where_a_template_lies_changes_nothing():
-    model, template = load_model("compact", "cpu"), folded(*HAIRPIN)
+@pytest.fixture
+def exact_model(monkeypatch):
+    """The packaged model in float32, whatever the processor."""
+    with monkeypatch.context() as patch:
+        patch.setattr("e2efold.network.compact.model.has_bfloat16", lambda _: False)
+        return CompactModel(*read_network(weights_path("compact")), "compact", "cpu")
+
+
+def test_bfloat16_moves_an_estimate_little(exact_model):
+    exact, rounded = (
+        model.estimate(hairpin_evidence(None)).structure.coordinates
+        for model in (exact_model, load_model("compact", "cpu"))
+    )
+    np.testing.assert_allclose(rounded, exact, atol=0.3)
+
+
+def test_where_a_template_lies_changes_nothing(exact_model):
+    model, template = exact_model, folded(*HAIRPIN)
     here, there, without = (
         model.estimate(hairpin_evidence(shown)).structure.coordinates
         for shown in (template, tumbled(template), None)
@@ -64,7 +81,7 @@ def test_a_seed_gives_another_estimate_and_leaves_torch_alone():
     model, evidence = load_model("compact", "cpu"), hairpin_evidence()
     state = torch.get_rng_state()
     best, one, again, other, best_again = (
-        model.estimate(evidence, seed=seed).restraints.distances
+        model.estimate(evidence, seed=seed).restraints.distances.table
         for seed in (None, 1, 1, 2, None)
     )
     assert (one == again).all()

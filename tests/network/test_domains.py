@@ -67,7 +67,7 @@ def test_domains_alone_give_a_whole_model(monkeypatch):
     evidence, pairs = evidence_of(letters + "&GGCGAAAGCC", marks + "(((....)))")
     estimate = load_model("compact", "cpu").estimate(evidence)
     np.testing.assert_allclose(
-        np.exp(estimate.restraints.distances).sum(-1), 1, atol=1e-3
+        np.exp(estimate.restraints.distances.table).sum(-1), 1, atol=1e-3
     )
     assert set(pairs.pairs) <= set(
         find_base_pairs(build(estimate, minimize=False)).pairs

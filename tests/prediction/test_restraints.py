@@ -103,7 +103,7 @@ def test_a_restraint_reshapes_the_distograms_and_the_fold():
     plain = estimate_of(hairpin, blur=0.25)
     estimate = with_ranges(plain, wanted)
     before, after = (
-        np.exp(own.restraints.distances[1, 28, 17]) @ DISTANCE_CENTRES
+        np.exp(own.restraints.distances.between(28, 17)[1]) @ DISTANCE_CENTRES
         for own in (plain, estimate)
     )
     assert after < before - 3

@@ -7,7 +7,7 @@ from made_up import DUPLEX, HAIRPIN, estimate_of, folded, shaken, tumbled
 import e2efold
 from e2efold.errors import ChemistryError, InputError
 from e2efold.formats.structures import read_structure
-from e2efold.molecule.estimate import Estimate, Restraints
+from e2efold.molecule.estimate import Distograms, Estimate, Restraints
 from e2efold.molecule.nucleotides import ATOM_MASK, C1, C3, GLYCOSIDIC_N, O2, O5, SLOTS
 from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import RnaSequence
@@ -29,7 +29,10 @@ def nonsense(letters, spread, seed=0):
     )
     atoms[~ATOM_MASK[sequence.codes]] = np.nan
     restraints = Restraints(
-        np.full((5, length, length, 40), -np.log(40), np.float32),
+        Distograms(
+            np.full((5, 1, 40), -np.log(40), np.float32),
+            np.zeros((length, length), int),
+        ),
         np.full((length, 7, 36), -np.log(36), np.float32),
     )
     structure = Structure.from_coordinates(sequence, atoms)

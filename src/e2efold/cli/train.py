@@ -72,7 +72,7 @@ def train(
         int, Option(metavar="N", min=0, help="Processes that make batches.")
     ] = 0,
     compile_: Annotated[
-        bool, Option("--compile", help="Compile the trunk: a slow start, then faster.")
+        bool, Option("--compile", help="On a GPU: a slow start, then faster steps.")
     ] = False,
 ) -> None:
     """Train or fine-tune a 3D network. If it is stopped, run it again to go on."""

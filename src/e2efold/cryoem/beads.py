@@ -17,8 +17,9 @@ from e2efold.cryoem.density import (
 )
 from e2efold.cryoem.volume import Volume
 from e2efold.molecule.chemistry import intended_links
-from e2efold.molecule.estimate import DISTANCE_CENTRES, Restraints
+from e2efold.molecule.estimate import Restraints
 from e2efold.molecule.geometry import dihedral
+from e2efold.molecule.nucleotides import C4
 from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.structure import Structure
 from e2efold.refine.descent import compliance, descend
@@ -114,9 +115,7 @@ def _spreads(
     if restraints is None:
         spreads = 1.5 + 0.1 * distances
     else:
-        probabilities = np.exp(restraints.distances[1])
-        errors = np.abs(DISTANCE_CENTRES - distances[..., None].astype(np.float32))
-        spreads = 0.5 + (probabilities * errors).sum(-1)
+        spreads = 0.5 + restraints.distances.expected_errors(C4, distances)
     for stem in pairs.stems():
         within = np.ix_(*[np.ravel(stem)] * 2)
         spreads[within] = np.minimum(spreads[within], 0.7 + 0.03 * distances[within])

@@ -66,9 +66,7 @@ def error_evidence(estimate: Estimate, structure: Structure) -> np.ndarray:
     assert estimate.restraints is not None and estimate.aligned_error is not None
     points = structure.coordinates[:, GLYCOSIDIC_N]
     built = cdist(points, points).clip(max=DISTANCE_CENTRES[-1]).astype(np.float32)
-    log_p = estimate.restraints.distances[DISTOGRAM_ATOMS.index(GLYCOSIDIC_N)]
-    misses = np.abs(built[..., None] - DISTANCE_CENTRES.astype(np.float32))
-    expected = np.einsum("ijb,ijb->ij", np.exp(log_p), misses)
+    expected = estimate.restraints.distances.expected_errors(GLYCOSIDIC_N, built)
     return np.stack([estimate.aligned_error, expected], axis=-1)
 
 
@@ -92,21 +90,20 @@ def ptm_evidence(errors: np.ndarray) -> np.ndarray:
 def expected_lddt(estimate: Estimate, structure: Structure) -> np.ndarray:
     """Each residue's lDDT, if the true distances are as the distograms say. (L,)."""
     assert estimate.restraints is not None
-    length = len(structure)
+    length, distograms = len(structure), estimate.restraints.distances
     kept, counted = np.zeros(length), np.zeros(length)
-    for slot, log_p in zip(DISTOGRAM_ATOMS, estimate.restraints.distances, strict=True):
-        near = np.exp(log_p[..., :NEAR_BINS])
-        i, j = np.nonzero(
-            (near.sum(axis=-1) > NEGLIGIBLE) & ~np.eye(length, dtype=bool)
-        )
-        cumulative = np.pad(near[i, j].cumsum(axis=-1), [(0, 0), (1, 0)])
+    for slot in DISTOGRAM_ATOMS:
+        near = distograms.chances(slot, NEAR_BINS)
+        i, j = np.nonzero(np.triu((near.sum(-1) > NEGLIGIBLE)[distograms.rows], 1))
+        cumulative = np.pad(near[distograms.rows[i, j]].cumsum(-1), [(0, 0), (1, 0)])
         points = structure.coordinates[:, slot]
         built = np.linalg.norm(points[i] - points[j], axis=-1)[:, None]
         upper = _chance_below(cumulative, built + LDDT_TOLERANCES)
         lower = _chance_below(cumulative, built - LDDT_TOLERANCES)
         within = _chance_below(cumulative, np.full_like(built, LDDT_RADIUS))
-        kept += np.bincount(i, (upper - lower).mean(axis=1), length)
-        counted += np.bincount(i, within[:, 0], length)
+        for end in (i, j):
+            kept += np.bincount(end, (upper - lower).mean(axis=1), length)
+            counted += np.bincount(end, within[:, 0], length)
     return kept / counted.clip(min=1e-6)
 
 

@@ -71,6 +71,13 @@ def _fault(gpu: str) -> str:
     return ""
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware multiplies in it. Emulating it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
 @contextmanager
 def inference(
     device: str | torch.device, length: int, *, mixed: bool = False
@@ -84,7 +91,7 @@ def inference(
         mixed
         and length > SHORT_LENGTH
         and device.type == "cuda"
-        and torch.cuda.get_device_capability(device) >= (8, 0)
+        and has_bfloat16(device)
     )
     precision = torch.autocast("cuda", torch.bfloat16) if mixed else nullcontext()
     try:

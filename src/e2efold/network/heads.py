@@ -35,6 +35,15 @@ class PairHead(nn.Module):
         pair = self.project(self.norm(pair))
         if self.symmetric:
             pair = (pair + pair.transpose(1, 2)) / 2
+        return self._read(pair)
+
+    def of_triangle(self, pair: Tensor) -> Tensor:
+        """A symmetric head's logits for the pairs i <= j, as one axis."""
+        pair = self.project(self.norm(pair))
+        i, j = torch.triu_indices(*pair.shape[1:3], device=pair.device)
+        return self._read(pair[:, i, j].lerp_(pair[:, j, i], 0.5))
+
+    def _read(self, pair: Tensor) -> Tensor:
         values = pair.shape[:-1].numel() * self.widest
         return in_slices(self._logits, pair, values=values)
 

@@ -18,7 +18,7 @@ _ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
     "swish": functional.silu,
 }
 
-SLICE_VALUES = {"cpu": 1 << 19, "gpu": 1 << 26}
+SLICE_VALUES = {"cpu": 1 << 20, "gpu": 1 << 26}
 """Size of a slice's largest temporary. On a CPU: for each thread, in its cache."""
 
 _SMALLEST_ONEDNN_PRODUCT = 1 << 20
@@ -56,7 +56,7 @@ def _onednn_works() -> bool:
 def _suits_onednn(x: Tensor, multiplications: int) -> bool:
     return (
         x.is_cpu
-        and x.dtype == torch.float32
+        and x.dtype in (torch.float32, torch.bfloat16)
         and not torch.is_grad_enabled()
         and not torch.is_autocast_enabled("cpu")
         and multiplications >= _SMALLEST_ONEDNN_PRODUCT
@@ -138,4 +138,4 @@ def in_slices(
 
 def is_large(x: Tensor) -> bool:
     """Whether it is on the CPU and several slices big: worth `reusing_memory` for."""
-    return x.is_cpu and x.numel() > 4 * SLICE_VALUES["cpu"]
+    return x.is_cpu and x.numel() > 2 * SLICE_VALUES["cpu"]

@@ -26,7 +26,7 @@ class Output:
     atoms: Tensor
     """In the slots of `molecule.nucleotides`, shape (B, L, SLOTS, 3)."""
     distances: Tensor
-    """Shape (B, L, L, atoms, 40)."""
+    """Shape (B, L, L, atoms, 40), or with one axis for the pairs i <= j."""
     pairs: Tensor
     """Shape (B, L, L)."""
     plddt: Tensor

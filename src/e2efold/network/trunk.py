@@ -86,7 +86,10 @@ class E2EformerBlock(nn.Module):
 
 
 class E2Eformer(nn.Module):
-    """The trunk. Returns the final rows and pairs, and the query's own features."""
+    """The trunk. Returns the final rows and pairs, and the query's own features.
+
+    Its weights may have less precision than the rest of a network.
+    """
 
     def __init__(self, config: TrunkConfig, single_width: int) -> None:
         super().__init__()
@@ -98,10 +101,12 @@ class E2Eformer(nn.Module):
     def forward(
         self, rows: Tensor, pair: Tensor, mask: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
+        given, own = pair.dtype, self.single.weight.dtype
+        rows, pair = rows.to(own), pair.to(own)
         with reusing_memory(is_large(pair)):
             for block in self.blocks:
                 rows, pair = block(rows, pair, mask)
-        return rows, pair, self.single(rows[:, 0])
+        return rows.to(given), pair.to(given), self.single(rows[:, 0]).to(given)
 
 
 @dataclass(frozen=True)

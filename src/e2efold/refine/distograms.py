@@ -20,7 +20,6 @@ CLOSE = 15.0
 """lDDT counts the distances that are truly below this, in Å."""
 CLOSE_PER_RESIDUE, OTHERS_PER_RESIDUE = 100, 50
 """About as many distances are kept. The surer of the others have the better chance."""
-TYPICAL_ATOM = DISTOGRAM_ATOMS.index(GLYCOSIDIC_N)
 SURE, SURE_POWER = 2.2, 4
 """A distance with this spread, in Å, counts half. The unsure ones are many, and they
 err together: towards a ball."""
@@ -68,19 +67,19 @@ class DistanceSample:
     @classmethod
     def draw(cls, restraints: Restraints, random: np.random.Generator) -> Self:
         """Keep a number of distances that grows in step with the length."""
-        length = restraints.distances.shape[1]
+        distograms = restraints.distances
+        length, typical = len(distograms.rows), distograms.chances(GLYCOSIDIC_N)
         i, j = np.triu_indices(length, 1)
-        typical = np.exp(restraints.distances[TYPICAL_ATOM, i, j], dtype=np.float32)
-        spreads = _spreads(typical, typical @ _CENTRES)
+        rows = distograms.rows[i, j]
+        spreads = _spreads(typical, typical @ _CENTRES)[rows]
         sureness = 1 / (1 + (spreads / SURE) ** SURE_POWER)
         budget = length / len(DISTOGRAM_ATOMS)
-        close = typical @ (_CENTRES < CLOSE + 1)
+        close = (typical @ (_CENTRES < CLOSE + 1))[rows]
         close *= min(1, CLOSE_PER_RESIDUE * budget / (close.sum() + 1))
         others = chances(np.sqrt(sureness / spreads), OTHERS_PER_RESIDUE * budget)
         chance = (OVERSAMPLING * close).clip(others, 1)
         atom, k = np.nonzero(random.random((len(DISTOGRAM_ATOMS), len(i))) < chance)
-        log_p = restraints.distances[atom, i[k], j[k]].astype(np.float32)
-        probabilities = np.exp(SHARPENING * log_p)
+        probabilities = np.exp(SHARPENING * distograms.table[atom, rows[k]])
         return cls(
             np.column_stack([i[k], j[k]]),
             np.array(DISTOGRAM_ATOMS)[atom],
@@ -133,9 +132,9 @@ def _spreads(probabilities: np.ndarray, middles: np.ndarray) -> np.ndarray:
 
 def least_distances(restraints: Restraints, upto: float) -> np.ndarray:
     """Between glycosidic nitrogens (L, L): what each is unlikely to fall below."""
-    bins = np.searchsorted(_CENTRES, upto)
-    below = np.exp(restraints.distances[TYPICAL_ATOM, ..., :bins]).cumsum(-1)
-    return np.minimum(_CENTRES[(below < UNLIKELY).sum(-1)], upto)
+    distograms, bins = restraints.distances, int(np.searchsorted(_CENTRES, upto))
+    below = distograms.chances(GLYCOSIDIC_N, bins).cumsum(-1)
+    return np.minimum(_CENTRES[(below < UNLIKELY).sum(-1)], upto)[distograms.rows]
 
 
 def embedding(restraints: Restraints) -> np.ndarray:
@@ -143,10 +142,10 @@ def embedding(restraints: Restraints) -> np.ndarray:
 
     Classical scaling places each backbone atom; the clouds are then laid on the first.
     """
-    length = restraints.distances.shape[1]
+    distograms, length = restraints.distances, len(restraints.torsions)
     atoms = np.full((length, SLOTS, 3), np.nan)
-    for slot, distogram in zip(DISTOGRAM_ATOMS[:3], restraints.distances, strict=False):
-        squares = np.square(np.exp(distogram, dtype=np.float32) @ _CENTRES)
+    for slot in DISTOGRAM_ATOMS[:3]:
+        squares = np.square(distograms.chances(slot) @ _CENTRES)[distograms.rows]
         np.fill_diagonal(squares, 0)
         squares -= squares.mean(0)
         squares -= squares.mean(1, keepdims=True)

@@ -4,7 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from e2efold.molecule.estimate import DISTANCE_CENTRES, DISTOGRAM_ATOMS, Restraints
+from e2efold.molecule.estimate import (
+    DISTANCE_CENTRES,
+    DISTOGRAM_ATOMS,
+    Distograms,
+    Restraints,
+)
 from e2efold.molecule.nucleotides import C4, GLYCOSIDIC_N
 from e2efold.molecule.restraints import OUTSIDE, Ranges
 from e2efold.refine.kinematics import SITES
@@ -53,9 +58,9 @@ def conditioned(restraints: Restraints, ranges: Ranges) -> Restraints:
     """
     if not ranges.inside.any():
         return restraints
-    distances = restraints.distances.copy()
-    chances = np.exp(distances[DISTOGRAM_ATOMS.index(GLYCOSIDIC_N)])
-    spans = DISTANCE_CENTRES[(chances.cumsum(-1) < SURE_ENOUGH)[..., :-1].sum(-1)]
+    distograms = restraints.distances
+    below = distograms.chances(GLYCOSIDIC_N, -1).cumsum(-1)
+    spans = DISTANCE_CENTRES[(below < SURE_ENOUGH).sum(-1)][distograms.rows]
     np.fill_diagonal(spans, 0)
     upper, lower = np.full_like(spans, np.inf), np.zeros_like(spans)
     inside = ranges.inside
@@ -67,20 +72,22 @@ def conditioned(restraints: Restraints, ranges: Ranges) -> Restraints:
         np.maximum(lower, least - detour, out=lower)
     upper, lower = np.minimum(upper, upper.T), np.maximum(lower, lower.T)
     centres = DISTANCE_CENTRES.astype(np.float32)
-    bounds = np.array([lower, upper], np.float32)[..., None]
+    triangle = np.triu_indices(len(spans))
+    bounds = np.array([lower[triangle], upper[triangle]], np.float32)[..., None]
+    table = distograms.between(*triangle)
     beyond = centres - centres.clip(*bounds)
-    distances -= np.log1p(np.square(beyond / SOFTNESS)) * STEEPNESS
-    for own in distances:
+    table -= np.log1p(np.square(beyond / SOFTNESS)) * STEEPNESS
+    for own in table:
         own -= own.max(-1, keepdims=True)
         own -= np.log(np.exp(own).sum(-1, keepdims=True))
-    return replace(restraints, distances=distances)
+    return replace(restraints, distances=Distograms.of_triangle(table))
 
 
 def log_likelihood(restraints: Restraints, ranges: Ranges) -> float:
     """How well a network's own distograms foresee the ranges."""
     i, j = ranges.residues[ranges.inside].T
     own = [DISTOGRAM_ATOMS.index(slot) for slot in (C4, GLYCOSIDIC_N)]
-    chances = np.exp(restraints.distances[:, i, j][own]).mean(0)
+    chances = np.exp(restraints.distances.between(i, j)[own]).mean(0)
     least, most = ranges.bounds[ranges.inside].T[..., None]
     within = abs(DISTANCE_CENTRES - DISTANCE_CENTRES.clip(least, most)) < ATOM_SLACK
     return float(np.log((chances * within).sum(1) + LEAST_CHANCE).sum())

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
 
-from e2efold.molecule.estimate import Estimate, Restraints
+from e2efold.molecule.estimate import Distograms, Estimate, Restraints
 from e2efold.molecule.interactions import FAMILIES, Pair
 from e2efold.molecule.structure import Structure
 from e2efold.network.compact.domains import domains
@@ -15,7 +16,7 @@ from e2efold.network.compact.features import compact_features, stack
 from e2efold.network.compact.network import CompactNetwork
 from e2efold.network.compact.stitching import stitched
 from e2efold.network.confidence import Calibration
-from e2efold.network.devices import inference
+from e2efold.network.devices import has_bfloat16, inference
 from e2efold.network.heads import expected_value
 from e2efold.network.interface import Confidence, Evidence
 from e2efold.network.output import LARGEST_ALIGNED_ERROR, Output
@@ -59,6 +60,8 @@ class CompactModel:
     ) -> None:
         self.name, self.device, self.calibration = name, str(device), calibration
         self.network = network.to(device).eval()
+        if self.device == "cpu" and has_bfloat16(torch.device(device)):
+            self.network.trunk.bfloat16()
 
     def estimate(
         self,
@@ -90,9 +93,10 @@ class CompactModel:
         features = stack([compact_features(evidence)], len(evidence.sequence))
         batch = {name: tensor.to(self.device) for name, tensor in features.items()}
         alone = {k: v for k, v in batch.items() if not k.startswith("template")}
-        output = self.network(batch if evidence.templates else alone, cycles)
+        run = partial(self.network, cycles=cycles, triangle=True)
+        output = run(batch if evidence.templates else alone)
         if also_alone:
-            _blend(output, self.network(alone, cycles))
+            _blend(output, run(alone))
         return replace(
             output.estimate(evidence.sequence),
             restraints=_restraints(output),
@@ -153,10 +157,12 @@ def _blend(output: Output, other: Output) -> None:
 
 def _restraints(output: Output) -> Restraints:
     assert output.torsions is not None
-    distances = output.distances[0].movedim(2, 0).float().log_softmax(-1)
+    table = output.distances[0].movedim(1, 0).log_softmax(-1, torch.float32)
     torsions = output.torsions[0].float().log_softmax(-1)
     return Restraints(
-        distances.cpu().numpy(), torsions.cpu().numpy(), _noncanonical(output)
+        Distograms.of_triangle(table.cpu().numpy()),
+        torsions.cpu().numpy(),
+        _noncanonical(output),
     )
 
 

@@ -90,8 +90,11 @@ class CompactNetwork(nn.Module):
         *_, pair_bias = self.pair_head.parameters()
         nn.init.constant_(pair_bias, -5.0)  # nearly all pairs of bases do not pair
 
-    def forward(self, batch: Batch, cycles: int) -> Output:
-        """Gradients flow through the last cycle only."""
+    def forward(self, batch: Batch, cycles: int, *, triangle: bool = False) -> Output:
+        """Gradients flow through the last cycle only.
+
+        `triangle` leaves out the half of the distograms that mirrors the other.
+        """
         mask = batch["mask"]
         rows, pair = self.embedding(batch)
         rows, pair = rows[:, None].float(), pair.float()
@@ -106,7 +109,8 @@ class CompactNetwork(nn.Module):
                 last, _ = self._cycle(rows.detach(), pair.detach(), mask, last)
         last, backbone = self._cycle(rows, pair, mask, last)
 
-        distances = self.distance_head(last.pair)
+        head = self.distance_head
+        distances = (head.of_triangle if triangle else head)(last.pair)
         torsions = self.torsion_head(backbone.single)
         return Output(
             backbone=backbone,

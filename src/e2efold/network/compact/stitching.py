@@ -11,6 +11,7 @@ from e2efold.molecule.estimate import (
     DISTANCE_CENTRES,
     DISTOGRAM_ATOMS,
     TORSION_CENTRES,
+    Distograms,
     Estimate,
     Restraints,
 )
@@ -35,9 +36,10 @@ def stitched(
 ) -> Estimate:
     """Weighted means, of logarithms for the distributions. `whole` is overwritten."""
     weights = np.full((len(sequence),) * 2, WHOLE_WEIGHT if whole else 0, np.float32)
-    total = whole or _vague(_laid_together(sequence, parts))
+    total = whole or _vague(_laid_together(sequence, parts), [d for d, _ in parts])
     restraints, errors = total.restraints, total.aligned_error
     assert restraints is not None and errors is not None
+    table = restraints.distances.table
     chances: Counter[Pair] = Counter()
     chances.update({pair: WHOLE_WEIGHT * own for pair, own in restraints.noncanonical})
     for domain, part in parts:
@@ -47,12 +49,12 @@ def stitched(
         added = np.outer(domain.weights, domain.weights)
         weights[block] += added
         shares = added / weights[block]
+        i, j = np.triu_indices(len(here))
+        rows = restraints.distances.rows[here[i], here[j]]
         for old, new in zip(
-            restraints.distances, part.restraints.distances, strict=True
+            table, part.restraints.distances.between(there[i], there[j]), strict=True
         ):
-            old[block] = log_softmax(
-                _mixed(old[block], new[own], shares[..., None]), -1
-            )
+            old[rows] = _mixed(old.take(rows, 0), new, shares[i, j, None])
         for old, new in [
             (total.pair_probabilities, part.pair_probabilities),
             (errors, part.aligned_error),
@@ -75,6 +77,8 @@ def stitched(
                 chances[pair.between(int(here[a]), int(here[b]))] += (
                     added[a, b] * chance
                 )
+    for atom in table:
+        atom -= np.log(np.exp(atom).sum(-1, keepdims=True))
     means = tuple((pair, own / weights[pair[:2]]) for pair, own in chances.items())
     return replace(total, restraints=replace(restraints, noncanonical=means))
 
@@ -103,19 +107,26 @@ def _laid_together(
     return replace(structure, b_factors=np.zeros(len(sequence)))
 
 
-def _vague(structure: Structure) -> Estimate:
-    """An estimate that knows the distances of a structure roughly, and nothing else."""
+def _vague(structure: Structure, domains: list[Domain]) -> Estimate:
+    """An estimate that knows the distances of a structure roughly, and nothing else.
+
+    Only the pairs of residues that share a domain have distograms of their own.
+    """
     length, logs = len(structure), np.log(DISTANCE_CENTRES)
-    table = log_softmax(-0.5 * ((logs - logs[:, None]) / VAGUE) ** 2, -1).astype(
-        np.float32
-    )
+    shared = log_softmax(-0.5 * ((logs - logs[:, None]) / VAGUE) ** 2, -1)
     points = structure.coordinates[:, C1]
-    bins = np.searchsorted(DISTANCE_CENTRES[:-1], cdist(points, points).clip(APART))
-    distances = table[np.broadcast_to(bins, (len(DISTOGRAM_ATOMS), length, length))]
+    rows = np.searchsorted(DISTANCE_CENTRES[:-1], cdist(points, points).clip(APART))
+    seen = np.zeros((length, length), bool)
+    for domain in domains:
+        seen[np.ix_(domain.residues, domain.residues)] = True
+    i, j = np.nonzero(np.triu(seen))
+    rows[i, j] = rows[j, i] = len(shared) + np.arange(len(i))
+    table = np.zeros((len(DISTOGRAM_ATOMS), rows.max() + 1, len(logs)), np.float32)
+    table[:, : len(shared)] = shared
     torsions = np.zeros((length, len(TORSIONS), len(TORSION_CENTRES)), np.float32)
     return Estimate(
         structure,
         np.zeros((length, length), np.float32),
-        Restraints(distances, torsions),
+        Restraints(Distograms(table, rows), torsions),
         np.full((length, length), LARGEST_ALIGNED_ERROR, np.float32),
     )

@@ -1,7 +1,7 @@
 """One batch's gradient. On a GPU, a step is recorded once and then replayed."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 
 import torch
@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from e2efold.network.compact.features import Batch
+from e2efold.network.devices import has_bfloat16
 from e2efold.network.trunk import E2Eformer
 from e2efold.training.recipe import LossWeights
 from e2efold.training.tertiary.losses import all_losses
@@ -46,8 +47,7 @@ class Gradients:
         return self._compute({k: v.to(self.device) for k, v in batch.items()}, cycles)
 
     def _compute(self, batch: Batch, cycles: int) -> Result:
-        reduced = self.device.type == "cuda"
-        with torch.autocast("cuda", torch.bfloat16, reduced, cache_enabled=False):
+        with self._precision():
             output = self.network(batch, cycles)
         losses = all_losses(output, batch, self.weights)
         parts = torch.autograd.grad(
@@ -55,6 +55,11 @@ class Gradients:
         )
         gradient = torch.cat([part.detach().flatten() for part in parts])
         return gradient, {name: loss.detach() for name, loss in losses.items()}
+
+    def _precision(self) -> AbstractContextManager:
+        if not has_bfloat16(self.device):
+            return nullcontext()
+        return torch.autocast(self.device.type, torch.bfloat16, cache_enabled=False)
 
 
 @dataclass

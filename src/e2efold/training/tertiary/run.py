@@ -103,8 +103,12 @@ class Run:
             trainer = Trainer(
                 network, replace(self.recipe, network=network.config), self.folder
             )
-            if self.compile:
+            if self.compile and device.type == "cuda":
                 stack.enter_context(compiled(network.trunk))
+            elif self.compile:
+                self.note(
+                    "The network is not compiled: only an NVIDIA GPU gains by it."
+                )
             stack.enter_context(reusing_memory(device.type == "cpu"))
             trainer.run(batches, batches.validation(held_out), report, self.workers)
         return self._calibrate(batches.held_out(held_out)) if first else None
