@@ -48,7 +48,8 @@ class PairHead(nn.Module):
         return in_slices(self._logits, pair, values=values)
 
     def _logits(self, pair: Tensor) -> Tensor:
-        return torch.cat([output(pair) for output in self.outputs], dim=-1)
+        logits = [last(first(pair, "relu")) for first, _, last in self.outputs]
+        return logits[0] if len(logits) == 1 else torch.cat(logits, dim=-1)
 
 
 class FamilyHead(PairHead):

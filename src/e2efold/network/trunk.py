@@ -101,12 +101,14 @@ class E2Eformer(nn.Module):
     def forward(
         self, rows: Tensor, pair: Tensor, mask: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        given, own = pair.dtype, self.single.weight.dtype
-        rows, pair = rows.to(own), pair.to(own)
+        rows, pair = (
+            rows.to(self.single.weight.dtype),
+            pair.to(self.single.weight.dtype),
+        )
         with reusing_memory(is_large(pair)):
             for block in self.blocks:
                 rows, pair = block(rows, pair, mask)
-        return rows.to(given), pair.to(given), self.single(rows[:, 0]).to(given)
+        return rows, pair, self.single(rows[:, 0])
 
 
 @dataclass(frozen=True)
@@ -139,6 +141,6 @@ class Recycling(nn.Module):
         offsets = last.positions[:, :, None] - last.positions[:, None]
         squared = offsets.square().sum(-1, keepdim=True)
         bins = (squared > self.squared_edges[:-1]) & (squared < self.squared_edges[1:])
-        update = self.pair_norm(last.pair) + self.distances(bins.to(pair.dtype))
-        query = rows[:, :1] + self.row_norm(last.query)[:, None].to(rows.dtype)
+        update = self.pair_norm(last.pair.float()) + self.distances(bins.to(pair.dtype))
+        query = rows[:, :1] + self.row_norm(last.query.float())[:, None].to(rows.dtype)
         return torch.cat([query, rows[:, 1:]], dim=1), pair + update.to(pair.dtype)

@@ -29,7 +29,6 @@ from e2efold.prediction.threads import reproducible
 from e2efold.prediction.unpairing import opened
 from e2efold.refine.build import build
 from e2efold.scoring.base_pairs import find_base_pairs
-from e2efold.scoring.compare import compare
 from e2efold.secondary.fold import debfold, family_readings
 from e2efold.secondary.quadruplex import quadruplex_notes
 from e2efold.templates.choice import TemplateSearch, find_templates
@@ -206,6 +205,8 @@ def _sample(model: Model, trial: Trial, structure: Structure, inputs: Inputs) ->
 
 def _compared(sample: Sample, native: Structure) -> Sample:
     """Score a sample and lay it on the native, unless it belongs in a map."""
+    from e2efold.scoring.compare import compare  # SciPy's optimisers are slow to import
+
     comparison = compare(sample.structure, native)
     if sample.map_fit is not None:
         return replace(sample, comparison=comparison)

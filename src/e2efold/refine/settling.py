@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import binary_dilation
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
@@ -138,7 +137,8 @@ def _eased(
     if strained.sum() <= FEW_OUTLIERS * goal.closing.sum():
         return sites
     own = np.r_[strained, False] | np.r_[False, strained]
-    local = goal.confined(sites, binary_dilation(own, iterations=2) & goal.moving)
+    near = np.convolve(own, np.ones(5))[2:-2] > 0
+    local = goal.confined(sites, near & goal.moving)
     stiff = tuple(
         stage._replace(suites=STIFFER * stage.suites) for stage in stages[-2:]
     )

@@ -12,7 +12,7 @@ from e2efold.molecule.template import MAX_TEMPLATES
 from e2efold.network.compact.features import TEMPLATE_ATOMS, Batch
 from e2efold.network.frames import Frames
 from e2efold.network.heads import perceptron
-from e2efold.network.kernels import Linear
+from e2efold.network.kernels import Linear, in_slices
 
 # Sizes of the input features. They fix the shapes of the trained weights.
 NEAR_IN_CHAIN = 15
@@ -70,9 +70,14 @@ class SequenceEmbedding(nn.Module):
             one_hot(codes[..., None] * len(BASES) + codes[:, None], len(BASES) ** 2),
             torch.stack(scalars, dim=-1),
         ]
-        pair = self.pair(torch.cat([part.to(rows.dtype) for part in features], dim=-1))
         left, right = self.sides(rows).chunk(2, dim=-1)
-        return rows, 2 * pair + left[:, :, None] + right[:, None]
+
+        def embed(left: Tensor, *parts: Tensor) -> Tensor:
+            pair = self.pair(torch.cat([own.to(rows.dtype) for own in parts], dim=-1))
+            return 2 * pair + left[:, :, None] + right[:, None]
+
+        values = offset.numel() * 2 * self.pair.in_features
+        return rows, in_slices(embed, left, *features, values=values)
 
     @staticmethod
     def _windows(batch: Batch, same_chain: Tensor, offset: Tensor) -> Tensor:

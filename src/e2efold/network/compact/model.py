@@ -19,6 +19,7 @@ from e2efold.network.confidence import Calibration
 from e2efold.network.devices import has_bfloat16, inference
 from e2efold.network.heads import expected_value
 from e2efold.network.interface import Confidence, Evidence
+from e2efold.network.kernels import in_slices
 from e2efold.network.output import LARGEST_ALIGNED_ERROR, Output
 from e2efold.secondary.decoding import decode
 
@@ -61,7 +62,7 @@ class CompactModel:
         self.name, self.device, self.calibration = name, str(device), calibration
         self.network = network.to(device).eval()
         if self.device == "cpu" and has_bfloat16(torch.device(device)):
-            self.network.trunk.bfloat16()
+            network.reduce_precision()
 
     def estimate(
         self,
@@ -157,7 +158,10 @@ def _blend(output: Output, other: Output) -> None:
 
 def _restraints(output: Output) -> Restraints:
     assert output.torsions is not None
-    table = output.distances[0].movedim(1, 0).log_softmax(-1, torch.float32)
+    logits = output.distances[0].movedim(1, 0)
+    table = in_slices(
+        lambda x: x.float().log_softmax(-1), logits, values=4 * logits.numel()
+    )
     torsions = output.torsions[0].float().log_softmax(-1)
     return Restraints(
         Distograms.of_triangle(table.cpu().numpy()),

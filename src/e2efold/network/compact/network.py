@@ -90,6 +90,12 @@ class CompactNetwork(nn.Module):
         *_, pair_bias = self.pair_head.parameters()
         nn.init.constant_(pair_bias, -5.0)  # nearly all pairs of bases do not pair
 
+    def reduce_precision(self) -> None:
+        """Keep the layers over all pairs in bfloat16, in which they were trained."""
+        for layer in self.children():
+            if isinstance(layer, E2Eformer | PairHead):
+                layer.bfloat16()
+
     def forward(self, batch: Batch, cycles: int, *, triangle: bool = False) -> Output:
         """Gradients flow through the last cycle only.
 
