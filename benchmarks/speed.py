@@ -6,9 +6,9 @@
 
 A shell time is a whole process. The others are a call in a session that has used the
 feature once, and a viewer's memory includes its worker's. The RNAs are generated, and
-a model of each stands in for its native and gives its map. Start-up is `--help`, the
-import or, in ChimeraX, which loads nothing of ours until then, a command's first use.
-Linux only. Prints a Markdown table.
+a model of each stands in for its native and gives its map and its restraints.
+Start-up is `--help`, the import or, in ChimeraX, a command's first use.
+A GPU is used unless CUDA_VISIBLE_DEVICES is empty. Linux only. Prints Markdown.
 """
 
 import argparse
@@ -23,19 +23,22 @@ import gemmi
 import numpy as np
 from peer import measure
 from scipy.ndimage import gaussian_filter
+from scipy.spatial.distance import cdist
+from speed_jobs import RESOLUTION, Job, jobs
 
 from e2efold.formats.structures import read_structure
 from e2efold.jobs.executors import THREAD_VARIABLES
+from e2efold.molecule.nucleotides import C1
 
 E2EFOLD = [sys.executable, "-m", "e2efold"]
 DEBFOLD = [str(Path(sys.executable).with_name("debfold"))]
-FEATURES = ("start-up", "compact", "rhofold", "templates", "debfold", "compare", "map")
+FEATURES = ("start-up", *jobs(0))
 INTERFACES = ("shell", "python", "chimerax", "pymol")
-RESOLUTION = 6
+RESIDUES_PER_CONTACT = 15
 COMPLEMENT = str.maketrans("ACGU", "UGCA")
 
 Figures = dict[int, tuple[float, float]]
-"""Seconds and GiB, by length."""
+"""Seconds and GiB, by length. Start-up has the length 0."""
 
 
 def branched_rna(length: int, letters: random.Random) -> str:
@@ -67,38 +70,38 @@ def write_map(model: Path, path: Path, voxel: float = 2.0) -> None:
     file.write_ccp4_map(str(path))
 
 
+def write_contacts(model: Path, path: Path) -> None:
+    atoms = read_structure(model).coordinates[:, C1]
+    contacts = np.argwhere(np.triu(cdist(atoms, atoms) < 12, 12)) + 1
+    drawn = np.random.default_rng(0).permutation(contacts)
+    rows = drawn[: len(atoms) // RESIDUES_PER_CONTACT]
+    path.write_text("".join(f"{i} {j} 0 13\n" for i, j in rows))
+
+
 def write_inputs(lengths: list[int], options: argparse.Namespace) -> None:
-    """N.fasta and, if they are needed, N.cif and N.mrc."""
-    for n in lengths:
-        Path(f"{n}.fasta").write_text(f">rna\n{branched_rna(n, random.Random(n))}\n")
-        needed = {"compare", "map"} & set(options.features)
-        if needed and not Path(f"{n}.mrc").exists():
-            line = f"predict {n}.fasta -o {n}.cif --templates none --no-minimize"
-            measure([*E2EFOLD, *line.split()], options.timeout)
-            write_map(Path(f"{n}.cif"), Path(f"{n}.mrc"))
+    for n in (n for n in lengths if not Path(f"{n}.mrc").exists()):
+        letters = branched_rna(n, random.Random(n + options.seed))
+        Path(f"{n}.fasta").write_text(f">rna\n{letters}\n")
+        line = f"predict {n}.fasta -o {n}.cif --templates none --no-minimize --seed 1"
+        measure([*E2EFOLD, *line.split()], options.timeout)
+        write_contacts(Path(f"{n}.cif"), Path(f"{n}.tsv"))
+        write_map(Path(f"{n}.cif"), Path(f"{n}.mrc"))
 
 
-def keywords(feature: str, options: argparse.Namespace) -> dict[str, str]:
-    """The options of a prediction, which all interfaces name alike."""
-    own = {
-        "rhofold": {"model": str(options.rhofold)},
-        "templates": {"templates": str(options.library)},
-        "map": {"templates": "none", "resolution": str(RESOLUTION)},
-    }
-    return {"device": options.device} | own.get(feature, {"templates": "none"})
+def shell_command(job: Job) -> list[str]:
+    if job.command == "debfold":
+        return [*DEBFOLD, job.source]
+    if job.command == "compare":
+        return [*E2EFOLD, job.command, job.source, job.source]
+    flags = [f"--{key}={value}" for key, value in job.keywords.items()]
+    output = [] if job.command == "inspect" else ["-o", f"{job.command}.cif"]
+    return [*E2EFOLD, job.command, job.source, *flags, *output]
 
 
-def in_shell(feature: str, lengths: list[int], options: argparse.Namespace) -> Figures:
-    flags = [f"--{key}={value}" for key, value in keywords(feature, options).items()]
+def in_shell(plan: dict[int, Job], options: argparse.Namespace) -> Figures:
+    commands = {n: shell_command(job) for n, job in plan.items()}
     figures = {}
-    for n in lengths:
-        predict = [*E2EFOLD, "predict", f"{n}.fasta", "-o", "out.cif", *flags]
-        command = {
-            "start-up": [*E2EFOLD, "--help"],
-            "debfold": [*DEBFOLD, f"{n}.fasta"],
-            "compare": [*E2EFOLD, "compare", f"{n}.cif", f"{n}.cif"],
-            "map": [*predict, f"--map={n}.mrc"],
-        }.get(feature, predict)
+    for n, command in (commands or {0: [*E2EFOLD, "--help"]}).items():
         run = measure(command, options.timeout)
         if not run.finished:
             break
@@ -106,15 +109,12 @@ def in_shell(feature: str, lengths: list[int], options: argparse.Namespace) -> F
     return figures
 
 
-def in_session(
-    interface: str, feature: str, lengths: list[int], options: argparse.Namespace
-) -> Figures:
-    python = sys.executable if interface == "python" else getattr(options, interface)
-    plan = json.dumps([interface, feature, lengths, keywords(feature, options)])
-    report = Path("figures.jsonl")
+def in_session(name: str, plan: dict[int, Job], options: argparse.Namespace) -> Figures:
+    python = sys.executable if name == "python" else getattr(options, name)
+    report, script = Path("figures.jsonl"), Path(__file__).with_name("speed_session.py")
     report.write_text("")
-    script = Path(__file__).with_name("speed_session.py")
-    measure([str(python), str(script), plan, str(report)], options.timeout)
+    command = [python, script, name, json.dumps(list(plan.items())), report]
+    measure(list(map(str, command)), options.timeout)
     rows = map(json.loads, report.read_text().splitlines())
     return {n: (seconds, gib) for n, seconds, gib in rows}
 
@@ -124,22 +124,15 @@ def throughput(count: int, options: argparse.Namespace) -> str:
     rnas = (branched_rna(60, random.Random(k)) for k in range(count))
     Path("batch.fasta").write_text("".join(f">r\n{rna}\n" for rna in rnas))
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
-    jobs, seconds = len(os.sched_getaffinity(0)), []
-    for n in (1, jobs):
+    cores, seconds = len(os.sched_getaffinity(0)), []
+    for n in (1, cores):
         line = f"predict batch.fasta --templates none --jobs {n}"
         with TemporaryDirectory() as output:
-            command = [
-                *E2EFOLD,
-                *line.split(),
-                "--device",
-                options.device,
-                "-o",
-                output,
-            ]
+            command = [*E2EFOLD, *line.split(), "-o", output]
             seconds.append(measure(command, options.timeout).seconds)
     return (
         f"{count} RNAs of 60 nt: {seconds[0]:.1f} s in one single-threaded job, "
-        f"{seconds[1]:.1f} s in {jobs} ({seconds[0] / seconds[1]:.2f} times as fast)."
+        f"{seconds[1]:.1f} s in {cores} ({seconds[0] / seconds[1]:.2f} times as fast)."
     )
 
 
@@ -156,7 +149,7 @@ def parse_options() -> argparse.Namespace:
     for name in ("rhofold", "library", "chimerax", "pymol"):
         add(f"--{name}", type=os.path.abspath, help="without it, its rows are left out")
     add("--inputs", metavar="FOLDER", help="keep the generated inputs, for another run")
-    add("--device", default="cpu")
+    add("--seed", type=int, default=0, help="of the generated RNAs")
     add("--cores", default="0,1", help="one thread on each")
     add("--timeout", type=float, default=900, help="seconds a process")
     return parser.parse_args()
@@ -170,17 +163,20 @@ def print_table(options: argparse.Namespace) -> None:
     print("| Feature | Through |", *(f"{n:,} nt |" for n in lengths))
     print("| --- | --- |", *("--- |" for _ in lengths))
     for feature in options.features:
-        fitting = [n for n in lengths if n <= int(longest.get(feature, n))]
-        fitting = fitting[:1] if feature == "start-up" else fitting
+        plan = {
+            n: jobs(n, options.rhofold, options.library)[feature]
+            for n in lengths
+            if feature != "start-up" and n <= int(longest.get(feature, n))
+        }
         needs = "library" if feature == "templates" else feature
         for interface in (i for i in options.interfaces if not {i, needs} & absent):
             if interface == "shell":
-                figures = in_shell(feature, fitting, options)
+                figures = in_shell(plan, options)
             else:
-                figures = in_session(interface, feature, fitting, options)
+                figures = in_session(interface, plan, options)
             cells = (
-                "{:.2f} s, {:.2f} GiB |".format(*figures[n]) if n in figures else "|"
-                for n in lengths
+                "{:.3g} ({:.1f}) |".format(*figures[n]) if n in figures else "|"
+                for n in (lengths if plan else [0])
             )
             print(f"| {feature} | {interface} |", *cells, flush=True)
 

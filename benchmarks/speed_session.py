@@ -6,6 +6,7 @@ import re
 import shlex
 import sys
 import time
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -13,24 +14,14 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 
 class Python:
-    """Each interface has `start`, the untimed `open`, and `run`."""
+    """Each interface has `start`, and `prepared`, which gives the call to be timed."""
 
     def start(self):
         self.e2efold = import_module("e2efold")
 
-    def open(self, files):
+    def prepared(self, command, source, keywords):
         import_module("e2efold.network.allocator").tune_allocator()
-
-    def run(self, feature, n, keywords):
-        if feature == "debfold":
-            self.e2efold.debfold(f"{n}.fasta")
-        elif feature == "compare":
-            self.e2efold.compare(f"{n}.cif", f"{n}.cif")
-        elif feature == "map":
-            in_map = {"map": f"{n}.mrc", "resolution": float(keywords["resolution"])}
-            self.e2efold.predict(f"{n}.fasta", **keywords | in_map)
-        else:
-            self.e2efold.predict(f"{n}.fasta", **keywords)
+        return partial(getattr(self.e2efold, command), source, **keywords)
 
 
 class ChimeraX:
@@ -43,22 +34,19 @@ class ChimeraX:
         """ChimeraX imports a bundle only when one of its commands is first used."""
         self.do("usage e2efold")
 
-    def open(self, files):
+    def prepared(self, command, source, keywords):
         self.do("close")
-        for file in files:
-            self.do(f"open {file}")
-
-    def run(self, feature, n, keywords):
-        words = " ".join(
-            f"{key} {shlex.quote(value)}" for key, value in keywords.items()
-        )
-        predict = f"e2efold {n}.fasta {words}"
-        self.do(
-            {
-                "debfold": f"debfold {n}.fasta",
-                "compare": "e2efold compare #1 to #2",
-                "map": f"{predict} inMap #1",
-            }.get(feature, predict)
+        if source.endswith(".cif"):
+            self.do(f"open {source} id 1")
+            source = "#1/" + keywords.pop("residues", "A")
+        for key, word in [("map", "inMap"), ("native", "to")]:
+            if key in keywords:
+                self.do(f"open {keywords.pop(key)} id 2")
+                source += f" {word} #2"
+        name = {"predict": "e2efold", "debfold": "debfold"}.get(command)
+        words = (f"{key} {shlex.quote(str(value))}" for key, value in keywords.items())
+        return partial(
+            self.do, " ".join([name or f"e2efold {command}", source, *words])
         )
 
 
@@ -70,19 +58,22 @@ class PyMol:
     def start(self):
         self.plugin = import_module("e2efold.pymol_plugin")
 
-    def open(self, files):
+    def prepared(self, command, source, keywords):
         self.cmd.delete("all")
-        for name, file in zip(("one", "two"), files, strict=False):
-            self.cmd.load(file, name)
-
-    def run(self, feature, n, keywords):
-        if feature == "debfold":
-            self.plugin.debfold(f"{n}.fasta")
-        elif feature == "compare":
-            self.plugin.e2efold_compare("one", "two")
-        else:
-            in_map = {"in_map": "one"} if feature == "map" else {}
-            self.plugin.e2efold(f"{n}.fasta", **keywords | in_map)
+        arguments = [source]
+        if source.endswith(".cif"):
+            self.cmd.load(source, "one")
+            residues = keywords.pop("residues", "").removeprefix("A:")
+            arguments = [f"one and resi {residues}" if residues else "one"]
+        if "map" in keywords:
+            self.cmd.load(keywords.pop("map"), "two")
+            keywords["in_map"] = "two"
+        if "native" in keywords:
+            self.cmd.load(keywords.pop("native"), "two")
+            arguments.append("two")
+        name = {"predict": "e2efold", "debfold": "debfold"}.get(command)
+        function = getattr(self.plugin, name or f"e2efold_{command}")
+        return partial(function, *arguments, **keywords)
 
 
 def peak_gib() -> float:
@@ -100,24 +91,19 @@ def peak_gib() -> float:
 
 
 def main() -> None:
-    name, feature, lengths, keywords = json.loads(sys.argv[1])
+    name, plan = sys.argv[1], json.loads(sys.argv[2])
     interface = {"python": Python, "chimerax": ChimeraX, "pymol": PyMol}[name]()
 
-    def record(n, call, *arguments):
+    def record(n, call):
         start = time.perf_counter()
-        call(*arguments)
+        call()
         seconds = time.perf_counter() - start
-        with Path(sys.argv[2]).open("a") as report:
+        with Path(sys.argv[3]).open("a") as report:
             print(json.dumps([n, seconds, peak_gib()]), file=report)
 
-    if feature == "start-up":
-        record(lengths[0], interface.start)
-        return
-    interface.start()
-    for n in [lengths[0], *lengths]:  # the second figure replaces the cold one
-        files = {"compare": [f"{n}.cif"] * 2, "map": [f"{n}.mrc"]}
-        interface.open(files.get(feature, []))
-        record(n, interface.run, feature, n, keywords)
+    record(0, interface.start)
+    for n, (command, source, keywords) in plan[:1] + plan:  # the first call is cold
+        record(n, interface.prepared(command, source, dict(keywords)))
 
 
 if __name__ == "__main__":
