@@ -6,13 +6,16 @@ import numpy as np
 import pytest
 from made_up import HAIRPIN, estimate_of, folded
 from motifs import together
+from scipy.spatial.transform import Rotation
 
 from e2efold.molecule.chemistry import IDEAL_NUCLEOTIDES, NORTH
 from e2efold.molecule.geometry import frame
 from e2efold.molecule.nucleotides import C1, C4, O3, SLOTS, P
+from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.molecule.structure import Structure
 from e2efold.refine.build import build, repair
+from e2efold.refine.clasps import clasps
 from e2efold.scoring.chemistry import chemistry_faults
 from e2efold.scoring.entanglement import KNOT, find_entanglements
 from e2efold.scoring.superposition import rmsd
@@ -64,3 +67,15 @@ def test_repair_draws_a_strand_out_of_a_ring(ring):
     model = repair(threaded, minimize=False)
     assert chemistry_faults(model) == []
     assert rmsd(model.coordinates[:26], hairpin.coordinates[:26]) < 3
+
+
+@pytest.mark.parametrize(("shift", "linked"), [(10, True), (50, False)])
+def test_a_knot_is_traced_to_the_two_loops_that_are_linked(shift, linked):
+    turn = np.linspace(0.3, 2 * np.pi - 0.3, 12)
+    ring = 10 * np.column_stack([-np.cos(turn), np.sin(turn), 0 * turn])
+    other = ring[:, [0, 2, 1]] * (-1, 1, 1) + (shift, 0.3, 0.2)
+    points = np.vstack([ring, [(0, -40, 30)], other, [(0, 40, 30)]])
+    points = points @ Rotation.from_rotvec([0.3, 0.5, 0.1]).as_matrix()
+    found = clasps(points, BasePairs.from_pairs(26, [(0, 11), (13, 24)]))
+    loops = [(first.tolist(), second.tolist()) for first, second in found]
+    assert loops == [(list(range(12)), list(range(13, 25)))] * linked

@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from e2efold.molecule.nucleotides import C4
 from e2efold.molecule.pairs import UNPAIRED, BasePairs
 from e2efold.molecule.structure import Structure
+from e2efold.refine.clasps import clasps
 from e2efold.refine.goal import Goal
 from e2efold.scoring.entanglement import KNOT, tangledness
 from e2efold.scoring.faults import Fault
@@ -27,7 +28,11 @@ TRIES, SAME_PLACE = 40, 2
 def untangling_shifts(
     structure: Structure, goal: Goal, pairs: BasePairs, faults: list[Fault]
 ) -> np.ndarray:
-    """How to move each residue (L, 3), to be rid of as many entanglements as can be."""
+    """How to move each residue (L, 3), to be rid of as many entanglements as can be.
+
+    Knots come last, since they may go with the threadings. With no `faults`, a knot is
+    sought that open links have hidden.
+    """
     graph = csr_array(pairs.matrix + np.diag(goal.links, 1))
     steps = dijkstra(graph, directed=False, limit=4 * BULGE)
     tethered = np.minimum(goal.anchor_strengths, 1) * (goal.density is not None)
@@ -35,11 +40,15 @@ def untangling_shifts(
     ease = np.exp(-costs / 2) * goal.moving
     shifts = np.zeros((len(structure), 3))
     least = tangledness(structure, goal.links, pairs)
-    for fault in sorted(
-        faults, key=lambda own: own.kind == KNOT
-    ):  # it may go with them
+    faults = faults or [Fault(KNOT, tuple(range(len(structure))), "")]
+    for fault in sorted(faults, key=lambda own: own.kind == KNOT):
         points = structure.coordinates[:, C4] + shifts
-        for i, j in _crossings(fault, points, steps, costs, goal.moving):
+        crossings = [
+            crossing
+            for strands in _suspects(fault, points, pairs)
+            for crossing in _crossings(*strands, points, steps, costs, goal.moving)
+        ]
+        for i, j in crossings:
             across = points[j] - points[i]
             across *= 1 + CLEARANCE / np.linalg.norm(across)
             bulges = np.exp(-0.5 * (steps[[i, j]] / BULGE) ** 2) * goal.moving
@@ -56,16 +65,25 @@ def untangling_shifts(
     return shifts
 
 
+def _suspects(
+    fault: Fault, points: np.ndarray, pairs: BasePairs
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The two sets of residues of each likely cause, the likeliest first."""
+    residues = np.array(fault.residues)
+    if fault.kind != KNOT:
+        return [(residues[:1], residues)]
+    return [*clasps(points, pairs), (residues, residues)]
+
+
 def _crossings(
-    fault: Fault,
+    first: np.ndarray,
+    second: np.ndarray,
     points: np.ndarray,
     steps: np.ndarray,
     costs: np.ndarray,
     moving: np.ndarray,
 ) -> list[tuple[int, int]]:
     """Two residues of different strands that could change sides, the easiest first."""
-    second = np.array(fault.residues)
-    first = second if fault.kind == KNOT else second[:1]
     effort = cdist(points[first], points[second])
     effort += np.minimum(costs[first, None], costs[second])
     possible = (steps[np.ix_(first, second)] > BULGE) & (
