@@ -13,7 +13,8 @@ from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.molecule.structure import ResidueId, Structure
 from e2efold.refine import settling
-from e2efold.refine.build import build, repair
+from e2efold.refine.build import build, goal_near, repair
+from e2efold.refine.settling import amber_minimized
 from e2efold.scoring.base_pairs import find_base_pairs
 from e2efold.scoring.chemistry import chemistry_faults
 from e2efold.scoring.metrics import tm_score
@@ -149,3 +150,16 @@ def test_rhofolds_models_become_valid_and_stay_as_accurate(data):
         )
         losses.append(before - after)
     assert np.mean(losses) < 0.02
+
+
+def test_minimisation_is_undone_only_where_it_does_harm(monkeypatch):
+    helix = folded(*HAIRPIN)
+    spoiled = helix.coordinates + 0.2
+    spoiled[0, O2] += 1.5
+    monkeypatch.setattr(
+        "e2efold.refine.amber.minimized", lambda *_: replace(helix, coordinates=spoiled)
+    )
+    model, faults = amber_minimized(helix, goal_near(helix))
+    assert faults == chemistry_faults(model) == []
+    np.testing.assert_allclose(model.coordinates[0], helix.coordinates[0])
+    np.testing.assert_allclose(model.coordinates[12], spoiled[12])

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from made_up import HAIRPIN, estimate_of, folded, map_of
+from scipy.sparse import csr_array
 
 from e2efold.cryoem.beads import Landscape, as_points, beads_of
 from e2efold.cryoem.density import ELECTRONS
@@ -14,6 +15,7 @@ from e2efold.refine.build import goal_of, posed
 from e2efold.refine.descent import descend
 from e2efold.refine.folding import energy_terms
 from e2efold.refine.kinematics import HINGE_TORSIONS, IdealChain
+from e2efold.refine.normal_equations import NormalEquations
 from e2efold.refine.terms import Torsions, total
 from e2efold.scoring.chemistry import chemistry_faults
 
@@ -92,3 +94,18 @@ def test_every_start_descends_rosenbrocks_valley():
     starts = np.random.default_rng(0).uniform(-2, 2, (2, 8))
     ends, _ = descend(valley, starts, 200, lambda gradient: gradient, longest_step=0.5)
     np.testing.assert_allclose(ends, 1, atol=0.01)
+
+
+def test_a_kept_factor_solves_a_similar_system(monkeypatch):
+    monkeypatch.setattr("e2efold.refine.normal_equations.MANY_UNKNOWNS", 0)
+    random, equations = np.random.default_rng(0), NormalEquations()
+    matrix, damping = random.normal(size=(200, 30)), np.full(30, 0.5)
+    for fresh in (True, False, False):
+        matrix += random.normal(0, 0.1, matrix.shape)
+        residuals = random.normal(size=200)
+        exact = np.linalg.solve(
+            matrix.T @ matrix + np.diag(damping), matrix.T @ residuals
+        )
+        assert fresh == (equations.reuses == 0)
+        step = equations.solve(csr_array(matrix, dtype=np.float32), residuals, damping)
+        np.testing.assert_allclose(step, exact, atol=1e-3)

@@ -1,14 +1,13 @@
 """From a thread to a place for every atom. A guess completes what the map lacks."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import dijkstra
 
 from e2efold.cryoem.sightings import BASE_CENTRE, C3_MARK, C4_MARK, PHOSPHATE, Sightings
 from e2efold.molecule.chemistry import IDEAL_NUCLEOTIDES, NORTH
 from e2efold.molecule.geometry import frame
 from e2efold.molecule.nucleotides import C1, C2, C3, C4, GLYCOSIDIC_N, O4, SLOTS, P
 from e2efold.molecule.pairs import BasePairs
+from e2efold.molecule.steps import fewest_steps
 from e2efold.molecule.structure import Structure
 from e2efold.scoring.superposition import best_rotation
 
@@ -51,10 +50,7 @@ def completed(atoms: np.ndarray, guess: Structure, pairs: BasePairs) -> np.ndarr
     placed = ~np.isnan(atoms[:, C1, 0])
     if placed.all():
         return atoms
-    links = np.flatnonzero(guess.sequence.linked)
-    ends = np.concatenate([np.column_stack([links, links + 1]), pairs.indices])
-    graph = coo_array((np.ones(len(ends)), ends.T.astype(np.int32)), (len(guess),) * 2)
-    steps = dijkstra(graph.tocsr(), False, np.flatnonzero(~placed), unweighted=True)
+    steps = fewest_steps(guess.sequence.linked, pairs, indices=np.flatnonzero(~placed))
     weights = (
         np.minimum(steps[:, placed], len(guess)).repeat(len(HANDLES), 1) ** -FALL_OFF
     )

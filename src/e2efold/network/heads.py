@@ -1,5 +1,8 @@
 """Read-outs from the pair features and the structure module."""
 
+from collections.abc import Iterable
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
@@ -48,7 +51,8 @@ class PairHead(nn.Module):
         return in_slices(self._logits, pair, values=values)
 
     def _logits(self, pair: Tensor) -> Tensor:
-        logits = [last(first(pair, "relu")) for first, _, last in self.outputs]
+        outputs = cast(Iterable[nn.Sequential], self.outputs)
+        logits = [last(first(pair, "relu")) for first, _, last in outputs]
         return logits[0] if len(logits) == 1 else torch.cat(logits, dim=-1)
 
 

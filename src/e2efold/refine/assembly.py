@@ -7,7 +7,6 @@ Gauss-Newton steps can swing whole domains, where a descent of each residue woul
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
@@ -15,6 +14,7 @@ from e2efold.molecule.nucleotides import C4, GLYCOSIDIC_N, O3, SLOTS, WATSON_CRI
 from e2efold.molecule.restraints import Ranges
 from e2efold.refine.bodies import Bodies
 from e2efold.refine.distograms import DistanceSample, chances
+from e2efold.refine.normal_equations import NormalEquations
 
 DISTANCES_PER_RESIDUE = 25
 LINK, LINK_WEIGHT = 1.6, 6.0
@@ -114,15 +114,22 @@ class Assembly:
         self, pose: np.ndarray, steps: int, *, solid: bool
     ) -> tuple[float, np.ndarray]:
         damping, now = DAMPING, self._strain(pose, solid)
+        equations, masses = NormalEquations(), self.bodies.masses.ravel()
         for _ in range(steps if len(now.atoms) else 0):
-            tried = self.bodies.moved(pose, self._move(pose, now, damping))
+            jacobian, fresh = self._jacobian(pose, now), not equations.reuses
+            step = equations.solve(jacobian, now.residuals, damping * masses)
+            tried = self.bodies.moved(
+                pose, -OVERSHOOT * step.reshape(-1, 6).astype(float)
+            )
             then = self._strain(tried, solid)
             if (gain := now.energy - then.energy) < 0:
                 damping *= STIFFENING
                 continue
             pose, now, damping = tried, then, max(EASING * damping, LEAST_DAMPING)
             if gain < SETTLED * now.energy:
-                break
+                if fresh:
+                    break
+                equations.reuses = 0
         return now.energy, pose
 
     def _strain(self, pose: np.ndarray, solid: bool) -> "_Strain":
@@ -154,8 +161,8 @@ class Assembly:
         atoms, least = SLOTS * near + GLYCOSIDIC_N, self._least[tuple(near.T)]
         return self._between(bounds_of(atoms, least, np.inf, ALOOF_GIVE, ALOOF_WEIGHT))
 
-    def _move(self, pose: np.ndarray, strain: "_Strain", damping: float) -> np.ndarray:
-        """A damped Gauss-Newton step."""
+    def _jacobian(self, pose: np.ndarray, strain: "_Strain") -> csr_array:
+        """Of the residuals, by the bodies' moves."""
         bodies, along = self.bodies, strain.directions
         arms = bodies.arms(pose).reshape(-1, 3)[strain.atoms.T]
         first, second = np.cross(arms, along)
@@ -163,14 +170,7 @@ class Assembly:
         columns = 6 * bodies.owners[strain.atoms // SLOTS, None] + np.arange(6)
         rows = np.arange(0, slopes.size + 1, 12)
         shape = len(slopes), bodies.masses.size
-        jacobian = csr_array((slopes.ravel(), columns.ravel(), rows), shape)
-        hessian = (jacobian.T @ jacobian).toarray()
-        diagonal = np.einsum("ii->i", hessian)
-        diagonal += damping * bodies.masses.ravel() + 1e-4 * diagonal  # for float32
-        factors = cho_factor(hessian.T, overwrite_a=True, check_finite=False)
-        gradient = jacobian.T @ strain.residuals.astype(np.float32)
-        step = cho_solve(factors, gradient, check_finite=False)
-        return -OVERSHOOT * step.reshape(-1, 6).astype(float)
+        return csr_array((slopes.ravel(), columns.ravel(), rows), shape)
 
 
 class _Strain(NamedTuple):

@@ -47,7 +47,7 @@ def amber_system(codes: np.ndarray, links: np.ndarray) -> openmm.System:
     system, forces = openmm.System(), {kind: kind() for kind in _TERMS}
     for _ in range(present.sum()):
         system.addParticle(1.0)  # a minimiser ignores masses
-    bonds = []
+    bonds: list[list[int]] = []
     for kind, (name, _) in _TERMS.items():
         add, known = getattr(forces[kind], f"add{name}"), _reference()[kind]
         for residue, (slots, parameters) in enumerate(known[k] for k in kinds):

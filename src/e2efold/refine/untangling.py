@@ -3,12 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
 
 from e2efold.molecule.nucleotides import C4
 from e2efold.molecule.pairs import UNPAIRED, BasePairs
+from e2efold.molecule.steps import fewest_steps
 from e2efold.molecule.structure import Structure
 from e2efold.refine.clasps import clasps
 from e2efold.refine.goal import Goal
@@ -33,8 +32,7 @@ def untangling_shifts(
     Knots come last, since they may go with the threadings. With no `faults`, a knot is
     sought that open links have hidden.
     """
-    graph = csr_array(pairs.matrix + np.diag(goal.links, 1))
-    steps = dijkstra(graph, directed=False, limit=4 * BULGE)
+    steps = fewest_steps(goal.links, pairs, limit=4 * BULGE)
     tethered = np.minimum(goal.anchor_strengths, 1) * (goal.density is not None)
     costs = PAIRED_COST * (pairs.partners != UNPAIRED) + TETHERED_COST * tethered
     ease = np.exp(-costs / 2) * goal.moving

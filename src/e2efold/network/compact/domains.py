@@ -7,12 +7,11 @@ time grows with the length, not with its square.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import dijkstra
 
 from e2efold.molecule.pairs import UNPAIRED, BasePairs
 from e2efold.molecule.restraints import OUTSIDE, Ranges
 from e2efold.molecule.sequence import CHAIN_SEPARATOR, RnaSequence
+from e2efold.molecule.steps import fewest_steps
 from e2efold.network.interface import Evidence
 
 SIZE = 110
@@ -43,8 +42,7 @@ class Domain:
 
 def domains(evidence: Evidence, pairs: BasePairs) -> list[Domain]:
     """Enough to hold every residue with its neighbours along `pairs` and the chain."""
-    graph = csr_array(pairs.matrix + np.diag(evidence.sequence.linked, 1))
-    steps = dijkstra(graph, directed=False).astype(np.float32)
+    steps = fewest_steps(evidence.sequence.linked, pairs).astype(np.float32)
     partners = np.where(pairs.partners == UNPAIRED, range(len(steps)), pairs.partners)
     reach = np.minimum(steps, steps[:, partners])
     balls = reach < np.partition(reach, SIZE, axis=1)[:, [SIZE]]

@@ -8,8 +8,6 @@ import json
 from importlib.resources import files
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from scipy.special import expit, logit
@@ -17,6 +15,8 @@ from scipy.special import expit, logit
 from e2efold.cryoem.judging import NEAR, smoothed
 from e2efold.formats.residue_edits import superposed
 from e2efold.molecule.nucleotides import C1, WATSON_CRICK_N
+from e2efold.molecule.pairs import BasePairs
+from e2efold.molecule.steps import fewest_steps
 from e2efold.molecule.structure import Structure
 from e2efold.network.confidence import SHARE_LIMITS
 from e2efold.network.interface import Confidence
@@ -62,15 +62,18 @@ def fold_signs(
     counts = fold.atom_mask * np.where(patch.moving, 1, 2)[:, None]
     atoms = KDTree(fold.coordinates.reshape(-1, 3).repeat(counts.ravel(), axis=0))
     edges = fold.coordinates[:, WATSON_CRICK_N]
-    links = np.flatnonzero(fold.sequence.linked)[:, None] + [0, 1]
+    along, across = (
+        fewest_steps(fold.sequence.linked, own, indices=held, min_only=True)
+        for own in (BasePairs(len(fold)), pairs)
+    )
     local = {
         "plddt": logit((assessed.plddt / 100).clip(*SHARE_LIMITS)),
         "aligned": -np.log1p(np.take_along_axis(errors, near, 1).mean(1) / 2),
         "as guessed": -np.log1p(np.sqrt(strayed)),
         "packed": np.log(atoms.query_ball_point(edges, PACKING, return_length=True)),
         "paired": (pairs.partners >= 0).astype(float),
-        "near a joint": -np.log1p(_steps(links, held, len(fold))),
-        "tied": -np.log1p(_steps(np.vstack([links, pairs.indices]), held, len(fold))),
+        "near a joint": -np.log1p(along.clip(max=FURTHEST)),
+        "tied": -np.log1p(across.clip(max=FURTHEST)),
     }
     signs = {"constant": np.ones(new.sum())}
     for name, values in local.items():
@@ -95,9 +98,3 @@ def chances(
     odds = log_odds(in_map | {"alone": odds}, weights["in map"])
     faintest = np.minimum(in_map["base level"], in_map["backbone level"])
     return expit(odds) * np.interp(faintest, LEVELS, [0, 1])
-
-
-def _steps(edges: np.ndarray, held: np.ndarray, length: int) -> np.ndarray:
-    """From each residue to the nearest that had atoms, along edges (m, 2)."""
-    graph = coo_array((np.ones(len(edges)), edges.T.astype(np.int32)), (length,) * 2)
-    return dijkstra(graph.tocsr(), False, held, min_only=True).clip(max=FURTHEST)
