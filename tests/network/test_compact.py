@@ -6,22 +6,23 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from made_up import HAIRPIN, estimate_of, folded, shaken, tumbled
+from made_up import HAIRPIN, designed, estimate_of, folded, shaken, tumbled
 from safetensors import safe_open
 from safetensors.numpy import save_file
 
 import e2efold
 from e2efold.errors import InputError
-from e2efold.molecule.nucleotides import C1
+from e2efold.molecule.estimate import DISTANCE_CENTRES
+from e2efold.molecule.nucleotides import C1, C4
 from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.network.checkpoint import new_network, read_checkpoint, write_checkpoint
+from e2efold.network.compact import model as compact
 from e2efold.network.compact.features import compact_features, stack
-from e2efold.network.compact.model import CompactModel
 from e2efold.network.compact.network import CompactConfig
 from e2efold.network.confidence import Calibration, expected_lddt
 from e2efold.network.interface import Evidence
-from e2efold.network.models import load_model, read_network
+from e2efold.network.models import load_model
 from e2efold.network.weights import weights_path
 from e2efold.scoring.metrics import lddt, tm_score
 from e2efold.scoring.superposition import superpose
@@ -48,24 +49,8 @@ def test_padding_changes_nothing():
     torch.testing.assert_close(padded.atoms[:, :30], plain.atoms, atol=0.01, rtol=0)
 
 
-@pytest.fixture
-def exact_model(monkeypatch):
-    """The packaged model in float32, whatever the processor."""
-    with monkeypatch.context() as patch:
-        patch.setattr("e2efold.network.compact.model.has_bfloat16", lambda _: False)
-        return CompactModel(*read_network(weights_path("compact")), "compact", "cpu")
-
-
-def test_bfloat16_moves_an_estimate_little(exact_model):
-    exact, rounded = (
-        model.estimate(hairpin_evidence(None)).structure.coordinates
-        for model in (exact_model, load_model("compact", "cpu"))
-    )
-    np.testing.assert_allclose(rounded, exact, atol=0.3)
-
-
-def test_where_a_template_lies_changes_nothing(exact_model):
-    model, template = exact_model, folded(*HAIRPIN)
+def test_where_a_template_lies_changes_nothing():
+    model, template = load_model("compact", "cpu"), folded(*HAIRPIN)
     here, there, without = (
         model.estimate(hairpin_evidence(shown)).structure.coordinates
         for shown in (template, tumbled(template), None)
@@ -179,3 +164,14 @@ def test_cuda_agrees_with_the_cpu():
         for device in ("cpu", "cuda")
     ]
     assert tm_score(atoms[0][:, C1], atoms[1][:, C1]) > 0.99
+
+
+def test_bfloat16_changes_the_distances_little(monkeypatch):
+    letters, marks = designed(100)
+    pairs = BasePairs.from_dot_bracket(marks).matrix
+    evidence, means = Evidence(RnaSequence.from_string(letters), pairs, True), []
+    for reduced in (False, True):
+        monkeypatch.setattr(compact, "reduces_precision", lambda *_, own=reduced: own)
+        restraints = load_model("compact", "cpu").estimate(evidence).restraints
+        means.append(restraints.distances.chances(C4) @ DISTANCE_CENTRES)
+    assert 0 < np.abs(means[1] / means[0] - 1).mean() < 0.01

@@ -7,7 +7,7 @@ import torch
 
 from e2efold.errors import E2EFoldError
 from e2efold.network import kernels
-from e2efold.network.devices import inference
+from e2efold.network.devices import inference, reduces_precision
 from e2efold.network.trunk import E2EformerBlock, TrunkConfig
 
 NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -65,7 +65,7 @@ def test_a_lack_of_memory_is_explained(device):
 )
 def test_cuda_mixes_precision_for_long_rnas_only(length, precision):
     matrix = torch.eye(8, device="cuda")
-    with inference("cuda", length, mixed=True):
+    with inference("cuda", length, mixed=reduces_precision(matrix.device, length)):
         assert (matrix @ matrix).dtype == precision
     with inference("cuda", length):
         assert (matrix @ matrix).dtype == torch.float32

@@ -12,7 +12,7 @@ from e2efold.molecule.nucleotides import ATOM_MASK, C1, C3, GLYCOSIDIC_N, O2, O5
 from e2efold.molecule.pairs import BasePairs
 from e2efold.molecule.sequence import RnaSequence
 from e2efold.molecule.structure import ResidueId, Structure
-from e2efold.refine import settling
+from e2efold.refine import amber, settling
 from e2efold.refine.build import build, goal_near, repair
 from e2efold.refine.settling import amber_minimized
 from e2efold.scoring.base_pairs import find_base_pairs
@@ -157,7 +157,7 @@ def test_minimisation_is_undone_only_where_it_does_harm(monkeypatch):
     spoiled = helix.coordinates + 0.2
     spoiled[0, O2] += 1.5
     monkeypatch.setattr(
-        "e2efold.refine.amber.minimized", lambda *_: replace(helix, coordinates=spoiled)
+        amber, "minimized", lambda *_: replace(helix, coordinates=spoiled)
     )
     model, faults = amber_minimized(helix, goal_near(helix))
     assert faults == chemistry_faults(model) == []

@@ -11,11 +11,11 @@ from e2efold.cryoem.volume import Volume
 from e2efold.molecule.geometry import dihedral
 from e2efold.molecule.nucleotides import SLOTS
 from e2efold.molecule.structure import Structure
+from e2efold.refine import normal_equations
 from e2efold.refine.build import goal_of, posed
 from e2efold.refine.descent import descend
 from e2efold.refine.folding import energy_terms
 from e2efold.refine.kinematics import HINGE_TORSIONS, IdealChain
-from e2efold.refine.normal_equations import NormalEquations
 from e2efold.refine.terms import Torsions, total
 from e2efold.scoring.chemistry import chemistry_faults
 
@@ -97,8 +97,8 @@ def test_every_start_descends_rosenbrocks_valley():
 
 
 def test_a_kept_factor_solves_a_similar_system(monkeypatch):
-    monkeypatch.setattr("e2efold.refine.normal_equations.MANY_UNKNOWNS", 0)
-    random, equations = np.random.default_rng(0), NormalEquations()
+    monkeypatch.setattr(normal_equations, "MANY_UNKNOWNS", 0)
+    random, equations = np.random.default_rng(0), normal_equations.NormalEquations()
     matrix, damping = random.normal(size=(200, 30)), np.full(30, 0.5)
     for fresh in (True, False, False):
         matrix += random.normal(0, 0.1, matrix.shape)

@@ -10,8 +10,8 @@ import torch
 from e2efold.errors import E2EFoldError, InputError
 from e2efold.network.fallback import ATTEMPT, ON_CPU, Attempt, fault_of, refusal
 
-SHORT_LENGTH = 256
-"""Up to here a GPU waits for kernel launches, to which mixed precision adds."""
+LONGEST_EXACT = {"cpu": 80, "cuda": 256}
+"""Up to here, bfloat16 saves a device less time than it takes to convert to it."""
 _OUT_OF_MEMORY = re.compile(r"(out of|allocate|not enough) memory|ALLOC_FAILED")
 
 
@@ -78,21 +78,21 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
+def reduces_precision(device: torch.device, length: int) -> bool:
+    """Whether a network that was trained in bfloat16 should run in it."""
+    return has_bfloat16(device) and length > LONGEST_EXACT[device.type]
+
+
 @contextmanager
 def inference(
     device: str | torch.device, length: int, *, mixed: bool = False
 ) -> Iterator[None]:
     """Run a network on `length` residues: no gradients, and no bare memory error.
 
-    `mixed` allows bfloat16 products, for a network that was trained with them.
+    `mixed` has an NVIDIA GPU multiply in bfloat16.
     """
     device = torch.device(device)
-    mixed = (
-        mixed
-        and length > SHORT_LENGTH
-        and device.type == "cuda"
-        and has_bfloat16(device)
-    )
+    mixed = mixed and device.type == "cuda"
     precision = torch.autocast("cuda", torch.bfloat16) if mixed else nullcontext()
     try:
         with torch.inference_mode(), precision:

@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import connected_components
 
 from e2efold.cryoem.threading.score import UNPLACED, Score
 from e2efold.cryoem.threading.walk import Walk
+from e2efold.molecule.restraints import OUTSIDE
 
 RUNS = 4
 FIRST_COOLING, RECOOLING = np.linspace(0.4, 1.0, 13), np.linspace(0.55, 1.0, 5)
@@ -150,9 +151,9 @@ def search(
         best = slid(score, recombined(score, best, others))
     if score.ties:  # another register may need other sightings, at its ends and gaps
         rivals = np.unique(list(_other_registers(score, best)), axis=0)
-        costs = [
-            score.ties.shares(one, score.sequence.chain_index).sum() for one in rivals
-        ]
+        chains, ends = score.sequence.chain_index, score.ties.ranges.residues
+        costs = np.array([score.ties.shares(one, chains).sum() for one in rivals])
+        costs += BROKEN * (rivals[:, ends[ends != OUTSIDE]] == UNPLACED).sum(1)
         starts = annealer.beliefs(rivals[np.argsort(costs)[:RIVALS]])
         grown = annealer.threads(starts, RECOOLING[-2:])
         best = max([best, *(slid(score, one) for one in grown)], key=score)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ from e2efold.network.compact.features import compact_features, stack
 from e2efold.network.compact.network import CompactNetwork
 from e2efold.network.compact.stitching import stitched
 from e2efold.network.confidence import Calibration
-from e2efold.network.devices import has_bfloat16, inference
+from e2efold.network.devices import inference, reduces_precision
 from e2efold.network.heads import expected_value
 from e2efold.network.interface import Confidence, Evidence
 from e2efold.network.kernels import in_slices
@@ -61,8 +61,6 @@ class CompactModel:
     ) -> None:
         self.name, self.device, self.calibration = name, str(device), calibration
         self.network = network.to(device).eval()
-        if self.device == "cpu" and has_bfloat16(torch.device(device)):
-            network.reduce_precision()
 
     def estimate(
         self,
@@ -80,56 +78,68 @@ class CompactModel:
         """
         length, cycles = len(evidence.sequence), recycles or CYCLES
         copied = any(one.closeness >= NEAR_COPY for one in evidence.templates)
-        with inference(self.device, length, mixed=True), self._dropout(seed):
+        reduced = reduces_precision(torch.device(self.device), length)
+        network = self._reduced if reduced and self.device == "cpu" else self.network
+        with inference(self.device, length, mixed=reduced), _dropout(network, seed):
             if length <= LONGEST_UNCUT or copied:
                 remote = bool(evidence.templates) and not copied
-                estimate = self._whole(evidence, cycles, also_alone=remote)
+                estimate = _whole(network, evidence, cycles, also_alone=remote)
             else:
-                estimate = self._in_domains(evidence, recycles)
+                estimate = _in_domains(network, evidence, recycles)
         return replace(estimate, pairs=evidence.given_pairs)
-
-    def _whole(
-        self, evidence: Evidence, cycles: int, also_alone: bool = False
-    ) -> Estimate:
-        features = stack([compact_features(evidence)], len(evidence.sequence))
-        batch = {name: tensor.to(self.device) for name, tensor in features.items()}
-        alone = {k: v for k, v in batch.items() if not k.startswith("template")}
-        run = partial(self.network, cycles=cycles, triangle=True)
-        output = run(batch if evidence.templates else alone)
-        if also_alone:
-            _blend(output, run(alone))
-        return replace(
-            output.estimate(evidence.sequence),
-            restraints=_restraints(output),
-            aligned_error=_aligned_error(output),
-        )
-
-    def _in_domains(self, evidence: Evidence, recycles: int | None) -> Estimate:
-        """The pairs are settled first: rivals would average to a melted fold."""
-        whole, chances = None, evidence.pair_probabilities
-        assert chances is not None
-        cycles, guided = recycles or LONG_CYCLES, evidence.templates or evidence.ranges
-        if guided or len(chances) <= LONGEST_WHOLE:
-            whole = self._whole(evidence, (recycles or CYCLES) if guided else cycles)
-            chances = np.maximum(whole.pair_probabilities, PRIOR_SHARE * chances)
-        pairs = evidence.given_pairs or decode(chances, SETTLED_PAIR)
-        settled = replace(evidence, pair_probabilities=pairs.matrix, pairs_given=True)
-        parts = [(d, self._whole(d.evidence, cycles)) for d in domains(settled, pairs)]
-        return stitched(evidence.sequence, whole, parts)
 
     def assess(self, estimate: Estimate, structure: Structure) -> Confidence:
         return self.calibration.confidence(estimate, structure)
 
-    @contextmanager
-    def _dropout(self, seed: int | None) -> Iterator[None]:
-        """Leaves the caller's random numbers as they were."""
-        device = torch.device(self.device)
-        devices = [] if device.type == "cpu" else [device]
-        with torch.random.fork_rng(devices, seed is not None, device_type=device.type):
-            if seed is not None:
-                _seed(device, seed % 2**63)
-            self.network.train(seed is not None)
-            yield
+    @cached_property
+    def _reduced(self) -> CompactNetwork:
+        """On a CPU, converting each layer's input would undo the gain."""
+        return self.network.in_bfloat16()
+
+
+def _whole(
+    network: CompactNetwork, evidence: Evidence, cycles: int, also_alone: bool = False
+) -> Estimate:
+    features = stack([compact_features(evidence)], len(evidence.sequence))
+    batch = {name: tensor.to(network.device) for name, tensor in features.items()}
+    alone = {k: v for k, v in batch.items() if not k.startswith("template")}
+    run = partial(network, cycles=cycles, triangle=True)
+    output = run(batch if evidence.templates else alone)
+    if also_alone:
+        _blend(output, run(alone))
+    return replace(
+        output.estimate(evidence.sequence),
+        restraints=_restraints(output),
+        aligned_error=_aligned_error(output),
+    )
+
+
+def _in_domains(
+    network: CompactNetwork, evidence: Evidence, recycles: int | None
+) -> Estimate:
+    """The pairs are settled first: rivals would average to a melted fold."""
+    whole, chances = None, evidence.pair_probabilities
+    assert chances is not None
+    cycles, guided = recycles or LONG_CYCLES, evidence.templates or evidence.ranges
+    if guided or len(chances) <= LONGEST_WHOLE:
+        whole = _whole(network, evidence, (recycles or CYCLES) if guided else cycles)
+        chances = np.maximum(whole.pair_probabilities, PRIOR_SHARE * chances)
+    pairs = evidence.given_pairs or decode(chances, SETTLED_PAIR)
+    settled = replace(evidence, pair_probabilities=pairs.matrix, pairs_given=True)
+    parts = [(d, _whole(network, d.evidence, cycles)) for d in domains(settled, pairs)]
+    return stitched(evidence.sequence, whole, parts)
+
+
+@contextmanager
+def _dropout(network: CompactNetwork, seed: int | None) -> Iterator[None]:
+    """Leaves the caller's random numbers as they were."""
+    device = network.device
+    devices = [] if device.type == "cpu" else [device]
+    with torch.random.fork_rng(devices, seed is not None, device_type=device.type):
+        if seed is not None:
+            _seed(device, seed % 2**63)
+        network.train(seed is not None)
+        yield
 
 
 def _seed(device: torch.device, seed: int) -> None:

@@ -1,5 +1,6 @@
 """The `compact` network: E2Efold-3D in small, conditioned on base pairs."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 
 import torch
@@ -90,11 +91,17 @@ class CompactNetwork(nn.Module):
         *_, pair_bias = self.pair_head.parameters()
         nn.init.constant_(pair_bias, -5.0)  # nearly all pairs of bases do not pair
 
-    def reduce_precision(self) -> None:
-        """Keep the layers over all pairs in bfloat16, in which they were trained."""
-        for layer in self.children():
+    @property
+    def device(self) -> torch.device:
+        return self.embedding.pair.weight.device
+
+    def in_bfloat16(self) -> "CompactNetwork":
+        """A copy whose layers over all pairs have the precision of their training."""
+        copy = deepcopy(self)
+        for layer in copy.children():
             if isinstance(layer, E2Eformer | PairHead):
                 layer.bfloat16()
+        return copy
 
     def forward(self, batch: Batch, cycles: int, *, triangle: bool = False) -> Output:
         """Gradients flow through the last cycle only.
