@@ -13,6 +13,7 @@ from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from e2efold.cryoem.threading.score import UNPLACED, Score
+from e2efold.cryoem.threading.ties import Ties
 from e2efold.cryoem.threading.walk import Walk
 from e2efold.molecule.restraints import OUTSIDE
 
@@ -31,7 +32,7 @@ PRICE_RISE = 0.5
 GENERATIONS, KEPT, STRETCH = 2, 0.6, 20
 """Later runs start from the best thread, keeping this share of its stretches."""
 RIVALS = 12
-"""With restraints, the registers that best meet them are cooled again at the end."""
+"""With restraints, the registers that best meet them are cooled again."""
 BROKEN, FURTHEST_SLIDE = 1.0, 11
 """A restraint that costs an end so many nats is tried up to a helical turn away."""
 
@@ -143,22 +144,36 @@ def search(
         found += list(untied.threads(np.zeros_like(blank), FIRST_COOLING))
     best, *others = sorted((slid(score, one) for one in found), key=score, reverse=True)
     best = recombined(score, best, others)
+    best = _bred(annealer, best)
+    if score.ties:
+        best = _bred(annealer, _reregistered(annealer, score.ties, best))
+    best = untangled(score, best)
+    return best, runs, annealer.doubts(best)
+
+
+def _bred(annealer: Annealer, best: np.ndarray) -> np.ndarray:
+    """Cool again from parts of the best thread, and take what the runs do better."""
+    score, random, length = annealer.score, annealer.random, len(best)
     for _ in range(GENERATIONS):
         stretches = (np.arange(length) + random.integers(STRETCH)) // STRETCH
         kept = random.random((RUNS, stretches[-1] + 1))[:, stretches] < KEPT
         starts = annealer.beliefs(np.where(kept, best, UNPLACED))
         others = list(annealer.threads(starts, RECOOLING))
         best = slid(score, recombined(score, best, others))
-    if score.ties:  # another register may need other sightings, at its ends and gaps
-        rivals = np.unique(list(_other_registers(score, best)), axis=0)
-        chains, ends = score.sequence.chain_index, score.ties.ranges.residues
-        costs = np.array([score.ties.shares(one, chains).sum() for one in rivals])
-        costs += BROKEN * (rivals[:, ends[ends != OUTSIDE]] == UNPLACED).sum(1)
-        starts = annealer.beliefs(rivals[np.argsort(costs)[:RIVALS]])
-        grown = annealer.threads(starts, RECOOLING[-2:])
-        best = max([best, *(slid(score, one) for one in grown)], key=score)
-    best = untangled(score, best)
-    return best, runs, annealer.doubts(best)
+    return best
+
+
+def _reregistered(annealer: Annealer, ties: Ties, best: np.ndarray) -> np.ndarray:
+    """Another register may need other sightings, at its ends and gaps."""
+    score, ends = annealer.score, ties.ranges.residues
+    rivals = np.unique(list(_other_registers(score, best)), axis=0)
+    costs = np.array(
+        [ties.shares(one, score.sequence.chain_index).sum() for one in rivals]
+    )
+    costs += BROKEN * (rivals[:, ends[ends != OUTSIDE]] == UNPLACED).sum(1)
+    starts = annealer.beliefs(rivals[np.argsort(costs)[:RIVALS]])
+    grown = annealer.threads(starts, RECOOLING[-2:])
+    return max([best, *(slid(score, one) for one in grown)], key=score)
 
 
 def slid(score: Score, thread: np.ndarray) -> np.ndarray:
