@@ -44,10 +44,12 @@ CONFORMER_STRENGTH = 6.0
 
 _FOLDING = partial(Stage, 40, sharp=1, tether=0, torsions=7)
 FOLDING = (
-    _FOLDING(closure=3, pairs=2, spheres=3),
-    _FOLDING(closure=40, pairs=5, atoms=10),
-    _FOLDING(closure=150, pairs=6, atoms=20, suites=30, sharp=0.6),
-    _FOLDING(closure=500, pairs=6, atoms=50, suites=150, sharp=0.6)._replace(steps=50),
+    _FOLDING(closure=3, pairs=1.6, spheres=3),
+    _FOLDING(closure=40, pairs=4, atoms=10),
+    _FOLDING(closure=150, pairs=4.8, atoms=20, suites=30, sharp=0.6),
+    _FOLDING(closure=500, pairs=4.8, atoms=50, suites=150, sharp=0.6)._replace(
+        steps=50
+    ),
 )
 """From an assembly. Links start slack and atoms coarse, so that nothing snags.
 Conformers come last, since most suites find one by themselves."""

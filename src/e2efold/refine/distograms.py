@@ -30,7 +30,7 @@ OVERSAMPLING = 3
 """A distance with one chance in so many of being close is always kept."""
 SHARPENING = 1.25
 """The power of the probabilities. Above 1, a peak gains on the tails."""
-LIKELIHOOD_WEIGHT, LDDT_WEIGHT = 0.4, 8.0
+LIKELIHOOD_WEIGHT, LDDT_WEIGHT = 0.6, 10.5
 """The likelihood shapes the whole fold; the expected lDDT rewards exact neighbours."""
 LEAST_LIKELIHOOD = 1e-3
 """A distance that the network rules out costs only so much: it may be wrong."""

@@ -32,7 +32,7 @@ LONGEST_STEP = 2.0
 """In Å: less than an atom's width, so that strands do not jump through each other."""
 TETHER_GIVE = 0.5
 """In Å. Beyond it the pull levels off, so that a misplaced atom is given up."""
-FIRM, LOST_TRUST = 2.0, 0.1
+FIRM, LOST_TRUST = 2.5, 0.1
 """A stated pair holds so much more than a predicted one, until faults that last have
 brought the trust in it this low."""
 CENTRING = 0.1
