@@ -33,6 +33,7 @@ from e2efold.molecule.nucleotides import C1
 E2EFOLD = [sys.executable, "-m", "e2efold"]
 DEBFOLD = [str(Path(sys.executable).with_name("debfold"))]
 FEATURES = ("start-up", *jobs(0))
+FROM_SEQUENCE = {"start-up", "compact", "templates", "rhofold", "debfold"}
 INTERFACES = ("shell", "python", "chimerax", "pymol")
 RESIDUES_PER_CONTACT = 15
 COMPLEMENT = str.maketrans("ACGU", "UGCA")
@@ -79,9 +80,11 @@ def write_contacts(model: Path, path: Path) -> None:
 
 
 def write_inputs(lengths: list[int], options: argparse.Namespace) -> None:
-    for n in (n for n in lengths if not Path(f"{n}.mrc").exists()):
+    for n in lengths:
         letters = branched_rna(n, random.Random(n + options.seed))
         Path(f"{n}.fasta").write_text(f">rna\n{letters}\n")
+        if Path(f"{n}.mrc").exists() or set(options.features) <= FROM_SEQUENCE:
+            continue
         line = f"predict {n}.fasta -o {n}.cif --templates none --no-minimize --seed 1"
         measure([*E2EFOLD, *line.split()], options.timeout)
         write_contacts(Path(f"{n}.cif"), Path(f"{n}.tsv"))

@@ -15,7 +15,7 @@ from e2efold.molecule.restraints import OUTSIDE, Ranges
 from e2efold.refine.kinematics import SITES
 from e2efold.refine.terms import softened
 
-STIFFNESS, GIVE = 120.0, 1.0
+STIFFNESS, GIVE = 180.0, 1.0
 """One restraint has to outpull the many distograms that hold a helix in its place."""
 SURE_ENOUGH = 0.6
 """The quantile of a distogram that is taken for the distance. With tighter bounds
