@@ -36,7 +36,10 @@ class Trial:
     """If this run was told to assume a pairing, the one that assumed nothing."""
 
     def confidence(self, model: Model, structure: Structure) -> Confidence:
-        """A network trusts the pairs that it is given, so it is not the only judge."""
+        """A network trusts the pairs that it is given, so it is not the only judge.
+
+        `ptm` ranks the samples. As a mean, it would often put a worse one first.
+        """
         own = model.assess(self.estimate, structure)
         if self.impartial is None:
             return own
@@ -44,7 +47,7 @@ class Trial:
         errors = own.aligned_error
         if errors is not None and other.aligned_error is not None:
             errors = (errors + other.aligned_error) / 2
-        ptm = own.ptm and other.ptm and (own.ptm + other.ptm) / 2
+        ptm = own.ptm and other.ptm and min(own.ptm, other.ptm)
         return Confidence((own.plddt + other.plddt) / 2, errors, ptm)
 
 
