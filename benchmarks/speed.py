@@ -96,7 +96,7 @@ def shell_command(job: Job) -> list[str]:
         return [*DEBFOLD, job.source]
     if job.command == "compare":
         return [*E2EFOLD, job.command, job.source, job.source]
-    flags = [f"--{key}={value}" for key, value in job.keywords.items()]
+    flags = [f"--{k}" if v is True else f"--{k}={v}" for k, v in job.keywords.items()]
     output = [] if job.command == "inspect" else ["-o", f"{job.command}.cif"]
     return [*E2EFOLD, job.command, job.source, *flags, *output]
 

@@ -17,7 +17,10 @@ class Job(NamedTuple):
 
 
 def jobs(n: int, rhofold: str = "", library: str = "") -> dict[str, Job]:
-    """By feature. `rhofold` is a checkpoint, and `library` a template library."""
+    """By feature. `rhofold` is a checkpoint, and `library` a template library.
+
+    Random weights give a heap of atoms, so `rhofold`'s models are left unrefined.
+    """
     sequence, model = f"{n}.fasta", f"{n}.cif"
     alone = {"templates": "none"}
     in_map = {"map": f"{n}.mrc", "resolution": RESOLUTION}
@@ -27,7 +30,9 @@ def jobs(n: int, rhofold: str = "", library: str = "") -> dict[str, Job]:
         "templates": Job("predict", sequence, {"templates": library}),
         "restraints": Job("predict", sequence, alone | {"restraints": f"{n}.tsv"}),
         "map": Job("predict", sequence, alone | in_map),
-        "rhofold": Job("predict", sequence, {"model": rhofold, "recycles": 1}),
+        "rhofold": Job(
+            "predict", sequence, {"model": rhofold, "recycles": 1, "raw": True}
+        ),
         "fit": Job("fit", model, in_map),
         "refine": Job("refine", model, {}),
         "rebuild": Job("rebuild", model, alone | {"residues": middle}),
