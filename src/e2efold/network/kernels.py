@@ -18,8 +18,8 @@ _ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
     "swish": functional.silu,
 }
 
-SLICE_VALUES = {"cpu": 1 << 20, "gpu": 1 << 26}
-"""Size of a slice's largest temporary. On a CPU: for each thread, in its cache."""
+SLICE_VALUES = {"cpu": 1 << 19, "gpu": 1 << 26}
+"""Of a slice's largest temporary. On a CPU: in float32, for each thread's cache."""
 
 _SMALLEST_ONEDNN_PRODUCT = 1 << 20
 """In multiplications. Below it, setting oneDNN up costs more than it saves."""
@@ -122,7 +122,8 @@ def in_slices(
         return function(*inputs)
     length, budget = inputs[0].shape[1], SLICE_VALUES["gpu"]
     if inputs[0].is_cpu:
-        budget = SLICE_VALUES["cpu"] * torch.get_num_threads()
+        halved = inputs[0].dtype == torch.bfloat16
+        budget = SLICE_VALUES["cpu"] * torch.get_num_threads() * (1 + halved)
     if values <= budget or length == 1:
         return function(*inputs)
     step = ceil(length / ceil(values / budget))
@@ -138,4 +139,4 @@ def in_slices(
 
 def is_large(x: Tensor) -> bool:
     """Whether it is on the CPU and several slices big: worth `reusing_memory` for."""
-    return x.is_cpu and x.numel() > 2 * SLICE_VALUES["cpu"]
+    return x.is_cpu and x.numel() > 4 * SLICE_VALUES["cpu"]
